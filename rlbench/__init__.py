@@ -1,0 +1,1 @@
+"""Benchmarks of model-free reinforcement learning, each estimate beside the exact truth."""

@@ -1,0 +1,119 @@
+"""Compiling plain functions with numba, with a disk cache that cannot go stale.
+
+Numba's own cache misses edits to helpers in other files, so ours is keyed on every source file
+that compiled code can come from.
+"""
+
+import contextlib
+import inspect
+import os
+import shutil
+import tempfile
+import threading
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import config
+from numba.extending import overload, overload_method
+
+from rlbench.sources import digest, fingerprint
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T", bound=type)
+
+COMPILED_SOURCES = fingerprint("compiling.py", "algorithms/**/*.py", "engine/*.py", "exact/*.py")
+KEPT_CACHES = 20
+INLINED = {"forceinline": True, "no_cpython_wrapper": True, "error_model": "numpy"}
+
+_compile_lock = threading.RLock()
+
+
+def inlined(function: F) -> F:
+    """Let compiled code call `function`, which stays a plain function for Python."""
+    overload(function, jit_options=INLINED, strict=False)(lambda *args, **kwargs: function)
+    return function
+
+
+def inlined_methods(cls: T) -> T:
+    """Let compiled code call the methods of a NamedTuple class, which Python can still call."""
+
+    def register(name: str, method: Callable[..., Any]) -> None:
+        def choose(self: Any, *args: Any) -> Callable[..., Any] | None:
+            return method if self.instance_class is cls else None
+
+        overload_method(numba.types.BaseNamedTuple, name, jit_options=INLINED, strict=False)(choose)
+
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            register(name, method)
+    return cls
+
+
+class Kernel(Generic[P, R]):
+    """A function that Python calls and that runs compiled, without the GIL.
+
+    `identity` tells apart closures of one function. Numba `options` apply to the function and to
+    what it inlines.
+    """
+
+    def __init__(self, function: Callable[P, R], identity: str = "", **options: Any) -> None:
+        self.function = function
+        self._identity = identity
+        self._options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+        self._by_signature: dict[tuple[Any, ...], Callable[P, R]] = {}
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.specialised(*args)(*args, **kwargs)
+
+    def specialised(self, *args: Any) -> Callable[P, R]:
+        """The machine code for arguments of these types. Keep it to skip the look-up."""
+        signature = tuple(numba.typeof(arg) for arg in args)
+        if signature not in self._by_signature:
+            with _compile_lock:
+                if signature not in self._by_signature:
+                    self._by_signature[signature] = self._compile(signature)
+        return self._by_signature[signature]
+
+    def _compile(self, signature: tuple[Any, ...]) -> Callable[P, R]:
+        # One cache file for each signature: processes that share numba's index of several
+        # signatures can overwrite each other's entries.
+        source = cast(types.FunctionType, self.function)
+        renamed = types.FunctionType(
+            source.__code__, source.__globals__, None, source.__defaults__, source.__closure__
+        )
+        key = digest(self._identity, str(signature), str(self._options), str(config.BOUNDSCHECK))
+        renamed.__qualname__ = f"{source.__name__}_{key}"
+        dispatcher = numba.njit(**self._options)(renamed)
+        folder = _cache_folder()
+        if folder:
+            usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+            try:
+                dispatcher.enable_caching()
+            finally:
+                config.CACHE_DIR = usual
+        return cast(Callable[P, R], dispatcher.compile(signature))
+
+
+def _cache_folder() -> Path | None:
+    """A writable folder for this version of the sources, or None to compile in memory."""
+    root = Path(os.environ.get("RLBENCH_CACHE") or platformdirs.user_cache_dir("rlbench"))
+    folder = root / f"compiled-{COMPILED_SOURCES}"
+    try:
+        is_new = not folder.exists()
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        os.utime(folder)
+    except OSError:
+        return None
+    if is_new:
+        with contextlib.suppress(OSError):
+            by_age = sorted(root.glob("compiled-*"), key=lambda old: old.stat().st_mtime)
+            for old in by_age[:-KEPT_CACHES]:
+                shutil.rmtree(old)
+    return folder

@@ -1,0 +1,68 @@
+"""What the sweep asks of a runner, and what a block of seeds gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlbench.arrays import Floats, Ints
+
+
+class Status(IntEnum):
+    OK = 0
+    DIVERGED = 1
+    FAILED = 2
+
+
+@dataclass(frozen=True)
+class Block:
+    """The runs of one setting on some seeds."""
+
+    seeds: Ints
+    status: Ints  # [seed], a Status
+    scores: Floats  # [seed, score], in the order of Layout.scores
+    curve_sums: Floats  # sums.of(curves [seed, metric * point]), see sums.py
+    value_sums: Floats  # sums.of(final values [seed, entry]), entries as in Layout.entries
+    history: Floats | None  # [seed, metric, point], when asked for
+    weights: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # each [seed, ...]
+    error: str = ""  # why its runs failed
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The rows that a setting has in values.csv."""
+
+    states: NDArray[np.object_]
+    actions: NDArray[np.object_] | None  # None for state values
+    exact: Floats  # NaN where unknown
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The names and positions of the numbers in a setting's blocks."""
+
+    axis: str  # "episode" or "step"
+    points: Ints  # where the curves are recorded
+    metrics: tuple[str, ...]
+    scores: tuple[str, ...]  # the columns of runs.csv
+    entries: Entries | None
+    shares: tuple[str, ...] = ()  # scores that are 0 or 1
+    partial: tuple[str, ...] = ()  # scores that only some runs have, NaN for the others
+    truth: tuple[tuple[str, str, float], ...] = ()  # (metric, label, value): exact lines to draw
+
+
+class Runner(Protocol):
+    """Runs one setting. Making one validates it, and raises InputError before any work."""
+
+    layout: Layout
+    releases_gil: bool  # threads suffice; otherwise large jobs go to processes
+    stack: int | None  # most seeds to give `run` at once; None sizes blocks by their timing
+
+    def run(self, seeds: Ints, raw: bool) -> Block:
+        """Each seed's numbers depend on the setting and that seed alone."""
+
+
+Keys = Mapping[str, Any]  # a setting's validated values, by key

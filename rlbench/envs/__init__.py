@@ -1,0 +1,1 @@
+"""Problems: finite MDPs as outcome tables, logged episodes and Gymnasium environments."""

@@ -1,0 +1,94 @@
+"""The three kinds of problem that every algorithm runs on.
+
+States are numbered from 0. Each state numbers its own legal actions from 0, so a table of action
+values is as wide as the state with the most actions.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rlbench.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    import gymnasium
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Grid:
+    """How to draw a problem whose states are the cells of a grid."""
+
+    rows: tuple[str, ...]  # . free, # wall, S start, G goal, C cliff, H hole
+    cells: Mapping[str, tuple[int, int]]  # state name -> (row, column)
+    moves: Mapping[str, tuple[int, int]]  # action name -> (rows down, columns right)
+    wind: tuple[int, ...] = ()  # upward, by column
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem:
+    """What every problem has: named states, and the actions of each."""
+
+    states: Sequence[str]
+    actions: Sequence[str]  # every action name, once
+    action_ids: Ints  # [s, a] -> index into actions; -1 past the last legal action of s
+    time_limit: int | None = None  # the problem's own cap on an episode's length
+    grid: Grid | None = None
+    policies: Mapping[str, Floats] = field(default_factory=dict)  # named ones, as [s, a]
+    initial_values: Floats | None = None  # by state; used when init is null
+
+    @cached_property
+    def legal(self) -> Bools:
+        """Whether state s has an action numbered a. A state that only ends episodes has none."""
+        return self.action_ids >= 0
+
+    @cached_property
+    def action_counts(self) -> Ints:
+        return np.count_nonzero(self.legal, axis=1).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mdp(Problem):
+    """A finite MDP as a table of outcomes, which is the whole truth about it.
+
+    With `pair = s * width + a`, the outcomes of a state and action are the entries
+    `first_outcome[pair]:first_outcome[pair + 1]`, all with a probability above 0. An outcome that
+    does not terminate leads to a state with actions.
+    """
+
+    start: Floats  # probability of starting in each state
+    first_outcome: Ints
+    next_state: Ints
+    probability: Floats
+    reward: Floats  # the mean
+    reward_sd: Floats  # of Gaussian noise on the reward; 0 for none
+    terminated: Bools
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Log(Problem):
+    """Recorded episodes. Episode k is the steps `first_step[k]:first_step[k + 1]`."""
+
+    first_step: Ints
+    state: Ints  # by step
+    action: Ints  # by step; all 0 when the log has no actions
+    reward: Floats  # by step
+    last_state: Ints  # by episode: where its last step led, a valid index even on termination
+    terminated: Bools  # by episode; false for one that was cut short
+    has_actions: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stepped(Problem):
+    """A Gymnasium environment known only by stepping it. Every state has every action.
+
+    `make` returns an environment without a time limit, whose actions are numbered from 0.
+    `encode` maps one of its observations to a state; it is None, and there are no states, when
+    the observations are continuous and no bins were given.
+    """
+
+    make: Callable[[], "gymnasium.Env[Any, Any]"]
+    encode: Callable[[Any], int] | None
+    solved_return: float | None = None  # Gymnasium's reward threshold

@@ -1,0 +1,18 @@
+"""The error that bad input raises, and help with wording it."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad usage or input. The command line prints the message alone and exits with status 2."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid choice, or lists them when none is near."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean {by_lower_case[nearest[0]]}?"
+    names = list(by_lower_case.values())
+    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"

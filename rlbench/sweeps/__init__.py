@@ -1,0 +1,1 @@
+"""From overrides to settings, to blocks of seeds, to tables on disk."""
