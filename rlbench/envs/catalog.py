@@ -1,14 +1,17 @@
 """From the `env:` node of a configuration to a problem."""
 
 import dataclasses
-import importlib
-from collections.abc import Mapping
+import importlib.util
+import os
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from rlbench.envs.files import existing_file, file_format
 from rlbench.envs.model import Mdp, Problem
-from rlbench.envs.options import checked
+from rlbench.envs.options import as_name, checked
 from rlbench.errors import InputError, suggest
 
 
@@ -24,10 +27,41 @@ def load_problem(options: Mapping[str, Any]) -> Problem:
     """Call `builder`, a `module.function` of this package, with the other options."""
     given = {key: value for key, value in options.items() if key != "about"}
     name, start = str(given.pop("name", "The environment")), given.pop("start", None)
-    module, _, function = str(given.pop("builder")).partition(".")
-    builder = getattr(importlib.import_module(f"rlbench.envs.{module}"), function)
-    problem: Problem = builder(**checked(builder, given, name))
-    return problem if start is None else _starting_at(problem, str(start), name)
+    builder = builder_named(str(given.pop("builder", None)))
+    problem = builder(**checked(builder, given, name))
+    return problem if start is None else _starting_at(problem, as_name(start), name)
+
+
+def builder_named(name: str) -> Callable[..., Problem]:
+    module, _, function = name.partition(".")
+    package = f"rlbench.envs.{module}"
+    found = importlib.import_module(package) if importlib.util.find_spec(package) else None
+    builder: Callable[..., Problem] | None = getattr(found, function, None)
+    if not callable(builder):
+        raise InputError(f"env.builder must be a module.function of rlbench.envs, not {name}.")
+    return builder
+
+
+def config_for(source: Any) -> str:
+    """The name of the config in conf/env that serves a file, a Gymnasium id or a factory."""
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_path(source)):
+        return file_format(existing_file(source))
+    if isinstance(source, str):
+        from rlbench.envs.from_gymnasium import find_spec
+
+        find_spec(source)
+    elif not callable(source):
+        raise InputError(
+            "env must be a name, a file or a function that returns a Gymnasium environment, "
+            f"not {source!r}."
+        )
+    return "gymnasium"
+
+
+def _is_path(source: str) -> bool:
+    """Ids may hold dots and slashes too, as in `my.package:Group/Task-v0`."""
+    looks_like_one = re.search(r"^[.~/]|[/\\]$|\.[A-Za-z]\w*$", source)
+    return bool(looks_like_one) or os.path.isfile(source)  # noqa: PTH113 (never raises)
 
 
 def _starting_at(problem: Problem, start: str, name: str) -> Mdp:

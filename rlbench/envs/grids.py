@@ -9,13 +9,14 @@ from rlbench.envs.tables import pack
 
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 DIAGONALS = {"up_right": (-1, 1), "down_right": (1, 1), "down_left": (1, -1), "up_left": (-1, -1)}
+CLIFF = ("." * 12,) * 3 + ("S" + "C" * 10 + "G",)
 STEP_REWARD = -1.0
 FALL_REWARD = -100.0
 
 
 def cliff_walking() -> Mdp:
     """Sutton and Barto, Example 6.6."""
-    return gridworld(["." * 12] * 3 + ["S" + "C" * 10 + "G"])
+    return gridworld(CLIFF)
 
 
 def windy_gridworld(king_moves: bool) -> Mdp:

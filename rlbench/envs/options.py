@@ -2,8 +2,9 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from rlbench.errors import InputError, suggest
@@ -21,37 +22,44 @@ class Between(NamedTuple):
 Reward = Annotated[float, Between(-MAX_REWARD, MAX_REWARD)]
 
 
-def checked(builder: Callable[..., Any], options: Mapping[str, Any], env: str) -> dict[str, Any]:
-    """The options as the builder's keyword arguments. One with `**kwargs` takes any name."""
+def checked(
+    builder: Callable[..., Any], options: Mapping[str, Any], env: str, also: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The options as the builder's keyword arguments. One with `**kwargs` takes any name.
+
+    `also` names options that the caller handles, for the hint after a wrong name.
+    """
     parameters = inspect.signature(builder).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    arguments = {}
+    arguments = dict(options)
     for key, value in options.items():
         if key in parameters:
-            arguments[key] = _value(key, value, parameters[key].annotation)
-        elif takes_any:
-            arguments[key] = value
-        else:
-            raise unknown_option(env, key, [name for name in parameters if name != "source"])
+            arguments[key] = _value(key, value, parameters[key])
+        elif not takes_any:
+            known = [name for name in (*parameters, *also, "start") if name != "source"]
+            raise InputError(f"{env} has no option env.{key}. {suggest(key, known)}")
     return arguments
 
 
-def unknown_option(env: str, key: str, known: list[str]) -> InputError:
-    return InputError(f"{env} has no option env.{key}. {suggest(key, [*known, 'start'])}")
+def as_name(value: Any) -> str:
+    """A state or action given as an option, spelt as the readers spell names."""
+    return unicodedata.normalize("NFC", str(value))
 
 
-def _value(key: str, value: Any, annotation: Any) -> Any:
+def _value(key: str, value: Any, parameter: inspect.Parameter) -> Any:
     """Flags and ranged numbers are checked here; a builder checks anything else itself."""
-    if annotation is bool and not isinstance(value, bool):
+    annotation = parameter.annotation
+    unannotated_flag = annotation is parameter.empty and isinstance(parameter.default, bool)
+    if (annotation in (bool, "bool") or unannotated_flag) and not isinstance(value, bool):
         raise InputError(f"env.{key} must be true or false, not {value!r}.")
-    if get_origin(annotation) is not Annotated:
+    if get_origin(annotation) is not Annotated or not isinstance(get_args(annotation)[1], Between):
         return value
     kind, (low, high) = get_args(annotation)
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
         or not low <= value <= high
-        or (kind is int and not (isinstance(value, Integral) or value == math.floor(value)))
+        or (kind is int and value != math.floor(value))
     ):
         wanted = (
             f"a whole number from {low:,} to {high:,}"

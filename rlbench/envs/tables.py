@@ -12,6 +12,8 @@ from rlbench.errors import InputError
 
 MAX_STATES = 2_000_000
 MAX_ENTRIES = 20_000_000  # states x the most actions of any state: the size of a table of q
+SUM_TOLERANCE = 1e-5  # lets thirds be written to six places
+ONLY_ACTION = "step"  # of a log that names none
 END = "end"  # where built-in episodes lead when no other state is the natural place
 
 

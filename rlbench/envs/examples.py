@@ -1,0 +1,73 @@
+"""The smallest examples in Sutton and Barto."""
+
+from typing import Annotated
+
+import numpy as np
+
+from rlbench.arrays import Floats
+from rlbench.envs.model import Log, Mdp
+from rlbench.envs.options import MAX_REWARD, Between, Reward
+from rlbench.envs.tables import END, ONLY_ACTION, Outcome, every_action, pack_named
+
+
+def maximization_bias(
+    noisy_actions: Annotated[int, Between(1, 10_000)],
+    reward_mean: Reward,
+    reward_sd: Annotated[float, Between(0, MAX_REWARD)],
+) -> Mdp:
+    """Example 6.7. Going left loses on average, but some action in B usually looks good."""
+    noisy = (
+        Outcome("B", f"a{number}", END, reward=reward_mean, reward_sd=reward_sd, terminated=True)
+        for number in range(noisy_actions)
+    )
+    return pack_named(
+        [Outcome("A", "left", "B"), Outcome("A", "right", END, terminated=True), *noisy]
+    )
+
+
+def one_state_loop(stay: Annotated[float, Between(0, 1)]) -> Mdp:
+    """Example 5.5. Always going left is worth 1."""
+    outcomes = [
+        Outcome("s", "left", "s", stay),
+        Outcome("s", "left", END, 1 - stay, reward=1.0, terminated=True),
+        Outcome("s", "right", END, terminated=True),
+    ]
+    return pack_named(outcomes, policies={"left": np.array([[1.0, 0.0], [0.0, 0.0]])})
+
+
+def driving_home() -> Log:
+    """Example 6.1. Rewards are the minutes that each leg took; values are the minutes to go."""
+    legs = [
+        ("leaving_office", 5),
+        ("reaching_car", 15),
+        ("exiting_highway", 10),
+        ("secondary_road", 10),
+        ("home_street", 3),
+    ]
+    return _log([legs], "home", initial_values=np.array([30.0, 35.0, 15.0, 10.0, 3.0, 0.0]))
+
+
+def ab() -> Log:
+    """Example 6.4."""
+    return _log([[("A", 0), ("B", 0)], *[[("B", 1)]] * 6, [("B", 0)]], END)
+
+
+def _log(
+    episodes: list[list[tuple[str, int]]], end: str, initial_values: Floats | None = None
+) -> Log:
+    """Episodes of (state, reward) that all terminate in `end`."""
+    visited, rewards = zip(*(step for episode in episodes for step in episode), strict=True)
+    states = (*dict.fromkeys(visited), end)
+    return Log(
+        states=states,
+        actions=(ONLY_ACTION,),
+        action_ids=every_action([name != end for name in states], 1),
+        initial_values=initial_values,
+        first_step=np.cumsum([0, *map(len, episodes)], dtype=np.int64),
+        state=np.array([states.index(name) for name in visited], dtype=np.int64),
+        action=np.zeros(len(visited), dtype=np.int64),
+        reward=np.array(rewards, dtype=np.float64),
+        last_state=np.full(len(episodes), len(states) - 1, dtype=np.int64),
+        terminated=np.ones(len(episodes), dtype=np.bool_),
+        has_actions=False,
+    )

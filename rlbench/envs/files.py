@@ -1,0 +1,89 @@
+"""Opens a user's file, finds its header, and tells which format it is in."""
+
+import csv
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rlbench.errors import InputError, suggest
+
+MAX_BYTES = 1_000_000_000
+HEAD = 65_536  # characters searched for the header
+MDP_COLUMNS = ("state", "action", "next_state", "probability", "reward", "terminated")
+EPISODE_COLUMNS = ("episode", "state", "action", "reward")
+_COLUMNS = {name.replace("_", ""): name for name in (*MDP_COLUMNS, "episode", "reward_sd")}
+
+
+class Header(NamedTuple):
+    line: int  # from 1
+    separator: str
+    columns: list[str]
+
+
+def at(path: Path, line: int, cause: str) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}")
+
+
+def existing_file(source: Any) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, as in env=my_file.csv, not {source!r}.")
+    # Unlike Path's methods, these never raise on a name that cannot be a file's.
+    path = Path(os.path.expanduser(source))  # noqa: PTH111
+    if os.path.isfile(path):  # noqa: PTH113
+        return path
+    if os.path.exists(path):  # noqa: PTH110
+        raise InputError(f"{path} is not a regular file.")
+    beside = os.path.isdir(path.parent)  # noqa: PTH112
+    others = sorted(file.name for file in path.parent.glob("*.[cCtT]??")) if beside else []
+    hint = f" {suggest(path.name, others)}" if others else ""
+    raise InputError(f"There is no file {path}.{hint}")
+
+
+def read_text(path: Path, characters: int = -1) -> str:
+    """The file's text, with one spelling for each line end and each accented letter."""
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"{path} has {size:,} bytes; the limit is {MAX_BYTES:,}.")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(characters)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise at(path, line, "this is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    if not text or text.isspace():
+        raise InputError(f"{path} is empty.")
+    if control := re.search(r"[\x00-\x08\x0b-\x1f\x7f]", text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise at(path, line, f"remove the control character {control[0]!r}, or save as UTF-8.")
+    return unicodedata.normalize("NFC", text)
+
+
+def find_header(text: str) -> Header | None:
+    """The first line that names two known columns. A title or notes may stand above it."""
+    for number, line in enumerate(text[:HEAD].split("\n")[:100], start=1):
+        for separator in ",;\t":
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            plain = [re.sub(r"[\s_-]", "", cell).lower() for cell in cells]
+            if len(_COLUMNS.keys() & plain) >= 2:
+                return Header(number, separator, [_COLUMNS.get(name, name) for name in plain])
+    return None
+
+
+def file_format(path: Path) -> str:
+    """The name of the config that reads this file."""
+    text = read_text(path, HEAD)
+    if header := find_header(text):
+        columns = set(header.columns)
+        is_mdp = "episode" not in columns and columns & {"probability", "next_state"}
+        return "mdp_file" if is_mdp else "episode_file"
+    if re.search("[,;]", text.lstrip().partition("\n")[0]):
+        raise at(
+            path,
+            1,
+            f"expected the header {','.join(MDP_COLUMNS)} for an MDP, "
+            f"or {','.join(EPISODE_COLUMNS)} for episodes.",
+        )
+    return "grid_file"

@@ -1,0 +1,171 @@
+"""A problem from a Gymnasium id, or from a function that returns an environment."""
+
+import dataclasses
+import importlib
+import operator
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces, wrappers
+from gymnasium.envs import registration
+
+from rlbench.envs.catalog import UnknownEnvironment
+from rlbench.envs.gym_env import MdpEnv
+from rlbench.envs.model import Mdp, Problem, Stepped
+from rlbench.envs.observations import axis_of, binned_states, discrete_states
+from rlbench.envs.options import checked
+from rlbench.envs.tables import check_size, every_action
+from rlbench.envs.toy_text import follows_its_table, runs_as, table_of
+from rlbench.errors import InputError, suggest
+
+Env = gymnasium.Env[Any, Any]
+
+# These change nothing that a learner sees, except that TimeLimit ends episodes.
+_BOOKKEEPING = (
+    wrappers.TimeLimit,
+    wrappers.OrderEnforcing,
+    wrappers.PassiveEnvChecker,
+    wrappers.RecordEpisodeStatistics,
+)
+_STEP_FOR_STEP = (gymnasium.ObservationWrapper, gymnasium.RewardWrapper, gymnasium.ActionWrapper)
+
+
+def find_spec(env_id: str) -> registration.EnvSpec:
+    """Look up `Id-v0`, `Id` for its newest version, or `module:Id-v0`."""
+    module, _, name = env_id.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except Exception as error:
+            raise InputError(f"{env_id}: cannot import {module}: {error}") from error
+    versions = [
+        spec
+        for spec in gymnasium.registry.values()
+        if name in (spec.id, registration.get_env_id(spec.namespace, spec.name, None))
+    ]
+    if not versions:
+        known = tuple(gymnasium.registry)
+        raise UnknownEnvironment(f"Gymnasium has no {name!r}. {suggest(name, known)}", known)
+    return max(versions, key=lambda spec: spec.version or 0)
+
+
+def gymnasium_problem(
+    source: Any, bins: Any = None, low: Any = None, high: Any = None, **keywords: Any
+) -> Problem:
+    """An Mdp where the environment's table is the whole truth, and otherwise Stepped."""
+    name, factory = _factory(source, keywords)
+    with closing(_made(factory, name)) as env, closing(_made(factory, name)) as twin:
+        if env.unwrapped is twin.unwrapped:
+            raise InputError(f"{name} must return a new environment each time that it is called.")
+        if not isinstance(env.action_space, spaces.Discrete):
+            raise InputError(f"{name} has actions in {env.action_space}; they must be Discrete.")
+        space = env.observation_space
+        if not isinstance(space, spaces.Box) and any(x is not None for x in (bins, low, high)):
+            raise InputError(f"env.bins, env.low and env.high need a Box, and {name} has {space}.")
+
+        layers = _layers(env)
+        limits = [each._max_episode_steps for each in layers if type(each) is wrappers.TimeLimit]
+        time_limit = min(limits, default=None)
+        if all(type(layer) in _BOOKKEEPING for layer in layers) and (
+            mdp := _table(env.unwrapped, twin.unwrapped, name)
+        ):
+            return dataclasses.replace(mdp, time_limit=time_limit or mdp.time_limit)
+
+        if not isinstance(space, spaces.Box):
+            states, encode = discrete_states(space, name)
+        elif bins is not None:
+            states, encode = binned_states(space, bins, low, high)
+        else:
+            states, encode = None, None
+        size, width = 0 if states is None else states.size, int(env.action_space.n)
+        check_size(max(size, 1), width, name)
+        spec = env.unwrapped.spec
+        return Stepped(
+            states=states or (),
+            actions=tuple(map(str, axis_of(env.action_space))),
+            action_ids=every_action(np.ones(size, dtype=np.bool_), width),
+            time_limit=time_limit,
+            make=partial(_bare, factory),
+            encode=encode,
+            solved_return=spec.reward_threshold if spec else None,
+        )
+
+
+def _factory(source: Any, keywords: dict[str, Any]) -> tuple[str, Callable[[], Any]]:
+    if callable(source):
+        name = getattr(source, "__name__", "The environment's factory")
+        return name, partial(source, **checked(source, keywords, name, also=("bins",)))
+    if not isinstance(source, str):
+        raise InputError(
+            "Give a Gymnasium id, as in env=FrozenLake-v1, or a function that returns an "
+            f"environment, not {source!r}."
+        )
+    spec = find_spec(source)
+    limit = keywords.pop("max_episode_steps", None)
+    creator = spec.entry_point
+    if isinstance(creator, str):
+        creator = _attempt(partial(registration.load_env_creator, creator), source)
+    if creator is not None:
+        keywords = checked(creator, keywords, source, also=("bins", "max_episode_steps"))
+    return source, partial(gymnasium.make, spec, limit, disable_env_checker=True, **keywords)
+
+
+def _attempt(call: Callable[[], Any], name: str) -> Any:
+    try:
+        return call()
+    except InputError:
+        raise
+    except Exception as error:  # other people's code, which may raise anything
+        raise InputError(f"Cannot make {name}: {type(error).__name__}: {error}") from error
+
+
+def _made(factory: Callable[[], Any], name: str) -> Env:
+    env = _attempt(factory, name)
+    if not isinstance(env, gymnasium.Env):
+        raise InputError(f"{name} must return a gymnasium.Env, not {type(env).__name__}.")
+    if not (hasattr(env, "action_space") and hasattr(env, "observation_space")):
+        raise InputError(f"{name} must set action_space and observation_space.")
+    return env
+
+
+def _layers(env: Env) -> list[Any]:
+    """The wrappers, outermost first."""
+    return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else []
+
+
+def _table(env: Any, twin: Any, name: str) -> Mdp | None:
+    if runs_as(env, MdpEnv):
+        mdp: Mdp = env.mdp
+        return mdp
+    if not follows_its_table(env):
+        return None
+    if env.P != twin.P:
+        raise InputError(
+            f"{name} is different each time that it is made, so no run could be repeated. "
+            "Fix its map, or the seed that draws it."
+        )
+    return table_of(env, name)
+
+
+def _bare(factory: Callable[[], Env]) -> Env:
+    """A new environment without its time limit and checks, and with actions from 0."""
+    env = _without_bookkeeping(factory())
+    actions = axis_of(env.action_space)
+    if actions.start == 0:
+        return env
+    shift = partial(operator.add, actions.start)
+    return wrappers.TransformAction(env, shift, spaces.Discrete(len(actions)))
+
+
+def _without_bookkeeping(env: Any) -> Env:
+    """Stops at a wrapper with its own `step`, which may skip steps or react to the time limit."""
+    if type(env) in _BOOKKEEPING:
+        return _without_bookkeeping(env.env)
+    if any(runs_as(env, kind) for kind in _STEP_FOR_STEP):
+        env.env = _without_bookkeeping(env.env)
+    bare: Env = env
+    return bare

@@ -1,0 +1,242 @@
+"""A CSV as people and spreadsheets write it, read by columns, with errors that name the line."""
+
+import csv
+import difflib
+import io
+import logging
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, reduce
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from rlbench.arrays import Bools, Floats, Ints
+from rlbench.envs.files import at, existing_file, find_header, read_text
+from rlbench.envs.options import MAX_REWARD
+from rlbench.envs.tables import SUM_TOLERANCE
+from rlbench.errors import InputError
+
+MAX_ROWS = 20_000_000
+
+# Spreadsheets write TRUE and FALSE in the language of their menus.
+_TRUE = ("true", "1", "1.0", "1,0", "yes", "vrai", "wahr", "verdadero", "verdadeiro", "vero")
+_FALSE = ("false", "0", "0.0", "0,0", "no", "faux", "falsch", "falso")
+_DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+_MAYBE_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_MISTAKEN_FOR = {"done": "terminated", "terminal": "terminated", "truncated": "terminated"}
+
+
+class Sheet:
+    """The filled rows below the header. Cells are text, less the spaces around them."""
+
+    def __init__(self, source: Any, required: Sequence[str], optional: Sequence[str] = ()) -> None:
+        self.path = existing_file(source)
+        text = read_text(self.path)
+        header = find_header(text)
+        if header is None:
+            raise at(self.path, 1, f"expected the header {','.join(required)}.")
+        self._header = header
+        self._check_header(required, optional)
+        if text.count("\n") > MAX_ROWS + header.line:
+            raise InputError(f"{self.path} has more than the limit of {MAX_ROWS:,} rows.")
+        data = text.encode()
+        del text
+        columns = self._parse(data)
+        filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
+        self._cells = {
+            name: column.filter(filled)
+            for name, column in zip(header.columns, columns, strict=True)
+            if name in (*required, *optional)
+        }
+        self.rows = len(self._cells[required[0]])
+        if not self.rows:
+            raise at(self.path, header.line, "there are no rows below the header.")
+
+    def has(self, column: str) -> bool:
+        """Whether the column is there, with something in it."""
+        return column in self._cells and not self.empty(column).all()
+
+    def cell(self, column: str, row: int) -> str:
+        return str(self._cells[column][row].as_py())
+
+    def empty(self, column: str) -> Bools:
+        return self._matches(column, "^$")
+
+    def numeric(self, column: str) -> Bools:
+        return self._matches(column, _DECIMAL)
+
+    def refuse(self, wrong: Bools, cause: Callable[[int], str]) -> None:
+        """Raise for the first wrong row, if there is one."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise at(self.path, self._line(row), cause(row))
+
+    def names(self, column: str, *more: str) -> tuple[list[str], Ints]:
+        """The columns' names in order of first use, and [column, row] indices into them.
+
+        The first column must be filled. An empty cell in another has the index -1.
+        """
+        self.refuse(self.empty(column), lambda _: f"the {column} is missing.")
+        cells = pa.concat_arrays([self._cells[name] for name in (column, *more)])
+        coded = pc.if_else(pc.equal(cells, ""), None, cells).dictionary_encode()
+        indices = np.array(coded.indices.fill_null(-1), dtype=np.int64)
+        return coded.dictionary.to_pylist(), indices.reshape(-1, self.rows)
+
+    def warn_of_lookalikes(self, names: Sequence[str], indices: Ints) -> None:
+        """`Left` and `left` are two names, which is more often a slip than meant."""
+        first_by_look: dict[str, str] = {}
+        for index, name in enumerate(names):
+            look = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            if (first := first_by_look.setdefault(look, name)) != name:
+                line = self._line(int((indices == index).any(axis=0).argmax()))
+                cause = f"{name!r} looks like {first!r}, but counts as another name."
+                logging.getLogger(__name__).warning("Warning: %s", at(self.path, line, cause))
+                return
+
+    def flags(self, column: str, if_empty: Bools | bool) -> Bools:
+        words = pc.utf8_lower(self._cells[column])
+        true, false = (np.array(pc.is_in(words, pa.array(each))) for each in (_TRUE, _FALSE))
+        empty = self.empty(column)
+        self._refuse_cells(column, ~(true | false | empty), "is neither true nor false.")
+        return np.where(empty, if_empty, true)
+
+    def numbers(self, column: str, low: float = -MAX_REWARD, high: float = MAX_REWARD) -> Floats:
+        """Decimals with a point or a comma, fractions and percentages."""
+        self.refuse(self.empty(column), lambda _: f"the {column} is missing.")
+        cells = self._cells[column] = pc.replace_substring(self._cells[column], "−", "-")
+        doubtful = self._matches(column, _MAYBE_THOUSANDS)
+        if doubtful.any():
+            self._refuse_cells(
+                column,
+                doubtful & ~self._matches(column, f"[{self._decimal_marks}]"),
+                "could be a decimal or have a thousands separator. "
+                "Drop the separator, or add a 0 after the decimals.",
+            )
+        cells = pc.replace_substring(cells, ",", ".")
+        plain = pc.match_substring_regex(cells, _DECIMAL)
+        values = np.array(pc.if_else(plain, cells, "nan").cast(pa.float64()), dtype=np.float64)
+        others = cells.filter(pc.invert(plain)).dictionary_encode()
+        ratios = np.array([_ratio(text) for text in others.dictionary.to_pylist()])
+        values[~np.array(plain)] = ratios[np.array(others.indices)]
+        self._refuse_cells(column, np.isnan(values), "is not a number.")
+        outside = (values < low) | (values > high)
+        self._refuse_cells(column, outside, f"is not between {low:g} and {high:g}.")
+        return values
+
+    def probabilities(self, group: Ints, of: Callable[[int], str]) -> Floats:
+        """The probability column, which must sum to 1 over the rows of each group."""
+        chances = self.numbers("probability", 0, 1)
+        member = np.unique(group, return_inverse=True)[1]
+        total = np.bincount(member, weights=chances)[member]
+        self.refuse(
+            (group >= 0) & (np.abs(total - 1) > SUM_TOLERANCE),
+            lambda row: (
+                f"the probabilities of {of(row)} sum to {total[row]:.6g}, not 1."
+                + (" Fractions such as 1/3 are exact." if abs(total[row] - 1) < 0.02 else "")
+            ),
+        )
+        return chances / np.where(np.abs(total - 1) > 1e-12, np.maximum(total, 0.5), 1)
+
+    @cached_property
+    def _decimal_marks(self) -> str:
+        """The marks that can be trusted not to group thousands, going by the file's numbers."""
+        columns = self._cells.keys() & {"probability", "reward", "reward_sd"}
+        used = "".join(
+            mark
+            for mark in ".,"
+            for column in columns
+            if (self._matches(column, f"[{mark}]") & ~self._matches(column, _MAYBE_THOUSANDS)).any()
+        )
+        if used or self._header.separator != ";":
+            return used or "."
+        return "," if any(self._matches(column, ",").any() for column in columns) else "."
+
+    def _matches(self, column: str, pattern: str) -> Bools:
+        return np.array(pc.match_substring_regex(self._cells[column], pattern), dtype=np.bool_)
+
+    def _refuse_cells(self, column: str, wrong: Bools, fault: str) -> None:
+        self.refuse(wrong, lambda row: f"{column} {self.cell(column, row)[:60]!r} {fault}")
+
+    def _check_header(self, required: Sequence[str], optional: Sequence[str]) -> None:
+        line, _, columns = self._header
+        others = [name for name in columns if name and name not in (*required, *optional)]
+        for name in (*required, *optional):
+            if columns.count(name) > 1:
+                raise at(self.path, line, f"there are two columns named {name}.")
+            if name in columns:
+                continue
+            # Ignoring a misspelt optional column would silently change the result.
+            near = difflib.get_close_matches(name, others, cutoff=0.8)
+            near += [other for other in others if _MISTAKEN_FOR.get(other) == name]
+            if near:
+                raise at(self.path, line, f"unknown column {near[0]!r}. Did you mean {name}?")
+            if name in required:
+                needs = ",".join(required)
+                raise at(self.path, line, f"there is no {name} column. The header needs {needs}.")
+
+    def _parse(self, data: bytes) -> list[Any]:
+        line, separator, columns = self._header
+        keys = [str(number) for number in range(len(columns))]
+        # Every file parses to at least this one empty row, which also closes the last line.
+        data += f"\n{separator * (len(columns) - 1)}\n".encode()
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(column_names=keys, skip_rows=line, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=lambda row: (
+                        "error" if row.text.replace(separator, "").strip() else "skip"
+                    ),
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            )
+        except pa.ArrowInvalid as error:
+            raise self._malformed(str(error)) from None
+        if table.columns[-1][-1].as_py():
+            raise self._malformed("a quote is never closed")
+        return [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
+
+    def _malformed(self, otherwise: str) -> InputError:
+        _, separator, columns = self._header
+        for line, cells in self._records():
+            if any(cell.endswith("\n") for cell in cells):
+                return at(self.path, line, "a quote is never closed.")
+            if len(cells) != len(columns):
+                cause = f"the row has {len(cells)} cells and the header has {len(columns)}."
+                if len(cells) > len(columns):
+                    cause += f" Put quotes around a cell that holds {separator!r}."
+                return at(self.path, line, cause)
+        return InputError(f"{self.path}: {otherwise[:200]}")
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Each filled row with its first line. The fast parser keeps no lines, so errors reread."""
+        lines = islice(io.StringIO(read_text(self.path) + "\n"), self._header.line, None)
+        reader = csv.reader(lines, delimiter=self._header.separator)
+        line = self._header.line + 1
+        try:
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield line, cells
+                line = self._header.line + reader.line_num + 1
+        except csv.Error:
+            raise at(self.path, line, "a cell is too long, or a quote is never closed.") from None
+
+    def _line(self, row: int) -> int:
+        return next(islice(self._records(), row, None))[0]
+
+
+def _ratio(text: str) -> float:
+    """The value of `1/3` or `25%`; NaN for anything else."""
+    parts = [part.strip() for part in re.sub("%$", "/100", text).split("/")]
+    if len(parts) == 2 and all(re.match(_DECIMAL, part) for part in parts) and float(parts[1]):
+        return float(parts[0]) / float(parts[1])
+    return math.nan
