@@ -10,6 +10,8 @@ from rlbench.exact.graphs import group_by, strong_components
 from rlbench.exact.linear import System, band, eliminate, iterate
 
 CHEAP = 400  # multiplications an edge: about what iterating costs at its best
+LARGEST_BAND = 10**8  # numbers stored
+LONGEST = 1e12  # expected steps, past which only elimination without subtraction is accurate
 
 
 class Chain(NamedTuple):
@@ -64,6 +66,8 @@ def solve_components(chain: Chain, gamma: float, v: Floats, insist: bool) -> tup
             leak, reward, pays = leak + leaving, reward + gain, pays or gain != 0
             edges += chain.first[s + 1] - chain.first[s]
             end += 1
+        for k in range(begin, end):
+            endless[order[k]] = leak == 0
         leak_or_discount = 1 - gamma + gamma * leak
         if end - begin > 1 and pays and leak_or_discount > 0 and np.isfinite(reward):
             if solved:
@@ -73,7 +77,6 @@ def solve_components(chain: Chain, gamma: float, v: Floats, insist: bool) -> tup
                 continue
             reward = 0.0
         for k in range(begin, end):
-            endless[order[k]] = leak == 0
             if leak_or_discount > 0:
                 v[order[k]] = reward / leak_or_discount
             else:
@@ -99,7 +102,7 @@ def _system(
 ) -> System:
     """One component's equations. Puts `members` in breadth-first order, which narrows the band."""
     n = len(members)
-    first, target = np.zeros(n + 1, np.int64), np.empty(edges, np.int64)
+    first, target = np.zeros(n + 1, np.uint32), np.empty(edges, np.uint32)
     weight, leak, reward = np.empty(edges), np.empty(n), np.empty(n)
     members[0] = members[n - 1]
     place[members[0]] = placed = 1  # places count from 1, so that 0 means none yet
@@ -125,17 +128,36 @@ def _system(
 def _solve(system: System, members: Ints, v: Floats, insist: bool) -> bool:
     n = len(members)
     row_start, cost = band(system)
-    cheap = cost <= CHEAP * system.first[n]
+    cheap = cost <= CHEAP * int(system.first[n])
     x = np.empty(n)
     for row in range(n):
         x[row] = v[members[row]] if np.isfinite(v[members[row]]) else 0.0
+        v[members[row]] = 0.0
     # The wider the band, the more a direct solution costs, and so the longer iterating is worth.
-    if cheap or not iterate(system, 40 + row_start[n] // n // 2, x):
+    if cheap or not _iterate_safely(system, 40 + row_start[n] // n // 2, x):
         if not (cheap or insist):
-            for s in members:
-                v[s] = 0.0
             return False
-        eliminate(system, row_start, x)
+        if cheap or row_start[n] <= LARGEST_BAND:
+            eliminate(system, row_start, x)
+        else:
+            x.fill(np.nan)
     for row in range(n):
         v[members[row]] = x[row]
+    return True
+
+
+@inlined
+def _iterate_safely(system: System, patience: int, x: Floats) -> bool:
+    """A small residual means a small error only if episodes end, so first bound their length."""
+    steps, ones, always_leaks = np.zeros(len(x)), np.empty(len(x)), True
+    for row in range(len(x)):
+        ones[row], always_leaks = 1.0, always_leaks and system.leak[row] > 0
+    for timing in range(0 if always_leaks else 1, -1, -1):
+        reward, slack, unknown = (ones, 0.5, steps) if timing else (system.reward, 0.0, x)
+        equations = System(system.first, system.target, system.weight, system.leak, reward)
+        if not iterate(equations, patience, slack, unknown):
+            return False
+        for length in steps:
+            if abs(length) > LONGEST:
+                return False
     return True

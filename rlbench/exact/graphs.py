@@ -5,12 +5,14 @@ from functools import cache
 from typing import ParamSpec, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlbench.arrays import Bools, Ints
 from rlbench.compiling import Kernel, inlined
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Indices = NDArray[np.uint32]  # for hot loops: compact, and never checked for being negative
 
 PLAIN_SIZE = 5_000
 _kernel = cache(Kernel)

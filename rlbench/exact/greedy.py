@@ -6,15 +6,18 @@ from rlbench.arrays import Bools, Floats
 from rlbench.compiling import Kernel, inlined
 from rlbench.envs.model import Mdp
 from rlbench.exact.chains import Chain, solve_components
-from rlbench.exact.table import Table, table_of
+from rlbench.exact.evaluation import reachable
+from rlbench.exact.solving import chain_values
+from rlbench.exact.table import Table, chain_of, table_of
 
 TIE = 1e-11  # of the state's own value
-NOISE = 2e-13  # of the largest value of any state
+NOISE = 5e-13  # of the largest value of any state
+UNSOLVED = -np.inf  # in place of a regret that is quicker to get from scipy
 
 
 def greedy_policy(mdp: Mdp, q: Floats, epsilon: float = 0.0) -> Floats:
     """The epsilon-greedy policy of `q`. Actions tied to within rounding error share equally."""
-    return with_exploration(mdp.legal & (_gaps(mdp, q)[1] == 0), mdp.legal, epsilon)
+    return with_exploration(mdp.legal & (shortfalls(mdp, q)[1] == 0), mdp.legal, epsilon)
 
 
 def with_exploration(greedy: Bools, legal: Bools, epsilon: float) -> Floats:
@@ -27,7 +30,7 @@ def _uniform(among: Bools) -> Floats:
     return shares
 
 
-def _gaps(mdp: Mdp, q: Floats) -> tuple[Floats, Floats]:
+def shortfalls(mdp: Mdp, q: Floats) -> tuple[Floats, Floats]:
     """Each state's best value, and each action's shortfall; 0 where that is rounding error."""
     q = np.where(mdp.legal & ~np.isnan(q), q, -np.inf)
     best = q.max(axis=1, keepdims=True)
@@ -42,9 +45,9 @@ class GreedyJudge:
     """Judges the greedy policy of each run's final Q, whose exact ties share equally."""
 
     def __init__(self, mdp: Mdp, q_star: Floats, gamma: float) -> None:
-        v_star, gaps = _gaps(mdp, q_star)
+        v_star, gaps = shortfalls(mdp, q_star)
         self._truth = (table_of(mdp), mdp.start, v_star, gaps.ravel(), float(gamma))
-        self._shape = mdp.legal.shape
+        self._mdp, self._shape = mdp, mdp.legal.shape
         self._judge = _judge_kernel.specialised(np.empty((0, *self._shape)), *self._truth)
 
     def __call__(self, Q: Floats) -> tuple[Floats, Floats, Floats]:
@@ -55,8 +58,19 @@ class GreedyJudge:
         """
         if Q.shape[1:] != self._shape:
             raise ValueError(f"Q has shape {Q.shape}, but each run's should be {self._shape}")
-        optimal, terminates, regret = self._judge(np.require(Q, np.float64, "CW"), *self._truth)
+        Q = np.require(Q, np.float64, ["C", "W"])
+        optimal, terminates, regret = self._judge(Q, *self._truth)
+        for run in np.flatnonzero(regret == UNSOLVED):
+            regret[run] = self._regret(Q[run])
         return optimal, terminates, regret
+
+    def _regret(self, q: Floats) -> float:
+        table, start, _, gaps, gamma = self._truth
+        q = np.where(self._mdp.legal, q, -np.inf)
+        policy = _uniform(self._mdp.legal & (q == q.max(axis=1, keepdims=True)))
+        policy[~reachable(self._mdp, policy)] = 0.0
+        regret = chain_values(chain_of(table._replace(reward=gaps), policy), gamma)
+        return float((start * regret).sum())
 
 
 def _judge(
@@ -102,7 +116,7 @@ def _judge(
             row += 1
             first[row] = kept
         chain = Chain(first[: found + 1], target, probability, stop, gap)
-        endless = solve_components(chain, gamma, regret[:found], True)[0]
+        endless, solved = solve_components(chain, gamma, regret[:found], False)
         terminates, at_start = True, 0.0
         for row in range(found):
             s = state[row]
@@ -116,7 +130,7 @@ def _judge(
                 number[s] = -1
         verdicts[0, run], verdicts[1, run] = optimal or (gamma == 0 and at_start == 0), terminates
         if terminates or gamma < 1:
-            verdicts[2, run] = at_start
+            verdicts[2, run] = at_start if solved else UNSOLVED
     return verdicts
 
 

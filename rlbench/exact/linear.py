@@ -11,14 +11,15 @@ import numpy as np
 
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
+from rlbench.exact.graphs import Indices
 
 RESIDUAL = 2e-15  # of the largest value
 RESTART = 200
 
 
 class System(NamedTuple):
-    first: Ints
-    target: Ints
+    first: Indices
+    target: Indices
     weight: Floats
     leak: Floats
     reward: Floats
@@ -33,7 +34,8 @@ def band(system: System) -> tuple[Ints, float]:
     for s in range(n):
         left = s
         for edge in range(system.first[s], system.first[s + 1]):
-            left, right = min(left, system.target[edge]), max(right, system.target[edge])
+            t = int(system.target[edge])
+            left, right = min(left, t), max(right, t)
         row_start[s + 1] = row_start[s] + max(right - s, 0)
         cost += row_start[s + 1] - row_start[left]
     return row_start, cost
@@ -48,7 +50,7 @@ def eliminate(system: System, row_start: Ints, v: Floats) -> None:
         left, leak, reward = s, system.leak[s], system.reward[s]
         for edge in range(system.first[s], system.first[s + 1]):
             row[system.target[edge]] += system.weight[edge]
-            left = min(left, system.target[edge])
+            left = min(left, int(system.target[edge]))
         for t in range(left, s):
             share, row[t] = row[t], 0.0
             if share > 0:
@@ -70,8 +72,8 @@ def eliminate(system: System, row_start: Ints, v: Floats) -> None:
 
 
 @inlined
-def iterate(system: System, patience: int, v: Floats) -> bool:
-    """Improve `v` by BiCGSTAB, and say whether the residual fell to rounding error in time."""
+def iterate(system: System, patience: int, slack: float, v: Floats) -> bool:
+    """Improve `v` by BiCGSTAB. True if the residual fell to `slack` plus rounding error in time."""
     n = len(v)
     work = np.empty((7, n))
     inverse, shadow, r, p, step = work[0], work[1], work[2], work[3], work[4]
@@ -89,8 +91,9 @@ def iterate(system: System, patience: int, v: Floats) -> bool:
             if not np.isfinite(r[s]):
                 return False
             worst, scale = max(worst, abs(r[s]) * inverse[s]), max(scale, abs(v[s]))
-        if worst <= RESIDUAL * scale or patience <= 0:
-            return worst <= RESIDUAL * scale
+        done = worst <= slack + RESIDUAL * scale
+        if done or patience <= 0:
+            return done
         rho = _dot(shadow, r)
         for _ in range(min(RESTART, patience)):
             patience -= 1
@@ -110,7 +113,7 @@ def iterate(system: System, patience: int, v: Floats) -> bool:
             for s in range(n):
                 p[s] = r[s] + beta * (p[s] - omega * image_p[s])
                 worst, scale = max(worst, abs(r[s]) * inverse[s]), max(scale, abs(v[s]))
-            if worst <= RESIDUAL / 4 * scale:
+            if worst <= slack + RESIDUAL / 4 * scale:
                 break
 
 

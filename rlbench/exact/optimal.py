@@ -7,17 +7,21 @@ Looping for ever at reward 0 is an extra action, `REST`, that ends the episode.
 
 import numpy as np
 
-from rlbench.arrays import Floats, Ints
+from rlbench.arrays import Bools, Floats, Ints
 from rlbench.envs.model import Mdp
+from rlbench.exact.chains import Chain
 from rlbench.exact.evaluation import action_values, reachable, refuse_unbounded
 from rlbench.exact.graphs import PLAIN_SIZE, offsets, sized, spread
-from rlbench.exact.greedy import with_exploration
+from rlbench.exact.greedy import shortfalls, with_exploration
 from rlbench.exact.searching import REST, first_policy, resting_states, sweep
 from rlbench.exact.solving import chain_values
 from rlbench.exact.table import chain_of, table_of
 
-MARGIN = 2e-14  # of the largest value: a smaller gain may be rounding error
-TOLL = 1e-9  # of the largest reward
+# As shares of the largest value, the least gains that count. Each is given up for the next if it
+# lets rounding error close a loop.
+MARGINS = (1e-13, 1e-11, 1e-9)
+TOLLS = (1e-9, 1e3)  # as multiples of the largest reward
+ASTRONOMICAL = 1e9  # steps
 PASSES = 30
 
 
@@ -28,46 +32,95 @@ def optimal_q(mdp: Mdp, gamma: float) -> Floats:
 
 def best_soft_q(mdp: Mdp, gamma: float, epsilon: float) -> Floats:
     """q of the best policy among those that act uniformly with probability `epsilon`."""
-    table, states = table_of(mdp), np.arange(len(mdp.states))
-    choice = _first_choice(mdp, float(gamma), epsilon)
-    lost = np.zeros(len(states), np.bool_)
-    who_loops = "every policy loops"
-    guess, tried = None, set()
-    while True:
-        tried.add(hash(choice.tobytes()))
-        acts = (choice != REST) & ~lost & (mdp.action_counts > 0)
-        greedy = (choice[:, None] == np.arange(table.width)) & acts[:, None]
-        chain = chain_of(table, with_exploration(greedy, mdp.legal & acts[:, None], epsilon))
-        v = chain_values(chain, gamma, guess)
-        if not np.isfinite(v).all():
-            refuse_unbounded(mdp, chain, v, reachable(mdp), gamma, who_loops)
-            lost |= spread(table.target, table.source, ~np.isfinite(v))
-        v[lost] = np.nan
-        who_loops = "a policy can gain by looping"
-        q = action_values(mdp, v, gamma)
-        margin = MARGIN * np.abs(v[~lost]).max(initial=0.0)
-        best = q.argmax(axis=1)
-        better = ~lost & (q[states, best] > np.where(acts, q[states, choice], 0.0) + margin)
-        choice = np.where(better, best, choice)
-        # Only rounding error can lead back to a policy that was tried before.
-        if hash(choice.tobytes()) in tried:
-            return q
-        if len(table.target) > PLAIN_SIZE:
-            order = np.argsort(-v, kind="stable")
-            order = order[(~lost & (mdp.action_counts > 0))[order]]
-            improve = sized(sweep, len(table.target))
-            improve(table, order, float(gamma), float(epsilon), margin, PASSES, v, choice)
-        guess = v
-
-
-def _first_choice(mdp: Mdp, gamma: float, epsilon: float) -> Ints:
-    table, n = table_of(mdp), len(mdp.states)
-    size = n + len(table.target)
-    first_into, into = offsets(table.target, n), np.argsort(table.target, kind="stable")
-    free = mdp.legal.ravel() & (table.reward == 0) & (table.stop == 0)
-    can_rest = np.zeros(n, np.bool_)
-    if gamma == 1 and epsilon == 0 and free.any():
-        can_rest = sized(resting_states, size)(table, first_into, into, free)
-    toll = TOLL * np.abs(table.reward).max()
     with np.errstate(all="ignore"):
-        return sized(first_policy, size)(table, first_into, into, can_rest, gamma, toll)
+        return _PolicyIteration(mdp, float(gamma), float(epsilon)).solve()
+
+
+class _PolicyIteration:
+    """A policy is a `choice` of action for each state, which it takes unless it explores."""
+
+    def __init__(self, mdp: Mdp, gamma: float, epsilon: float) -> None:
+        self.mdp, self.gamma, self.epsilon = mdp, gamma, epsilon
+        self.table = table = table_of(mdp)
+        self.size = len(mdp.states) + len(table.target)
+        self.into = offsets(table.target, len(mdp.states)), np.argsort(table.target, kind="stable")
+        self.may_loop = gamma == 1 and epsilon == 0
+        self.lost = np.zeros(len(mdp.states), np.bool_)  # unreachable, with no finite value
+
+    def solve(self) -> Floats:
+        choice, v = self._start()
+        margins, tried = list(MARGINS), {hash(choice.tobytes())}
+        while True:
+            scale = np.abs(v[~self.lost]).max(initial=0.0)
+            proposal, guess = self._improve(choice, v, margins[0] * scale)
+            # Short of staying the same, only rounding error can lead back to an earlier policy.
+            if hash(proposal.tobytes()) in tried:
+                break
+            chain = self._chain(proposal)
+            proposed = chain_values(chain, self.gamma, guess)
+            if len(margins) > 1 and not (self.lost | (proposed >= v - MARGINS[-1] * scale)).all():
+                del margins[0]
+                continue
+            choice, v = proposal, self._checked(chain, proposed, "a policy can gain by looping")
+            tried.add(hash(choice.tobytes()))
+            if not np.isfinite(proposed).all():  # a real gain, out of reach: no fault of rounding
+                margins = list(MARGINS)
+        if self.may_loop and self.table.reward.max() > 0 > v[~self.lost].min(initial=0.0):
+            v = self._checked_for_swings(v)
+        return action_values(self.mdp, v, self.gamma)
+
+    def _start(self) -> tuple[Ints, Floats]:
+        """A policy that is likely good; if it takes ages to end, one that is likely quick."""
+        table, largest = self.table, np.abs(self.table.reward).max()
+        can_rest = self._can_stay((table.reward == 0) & self.may_loop)[0]
+        for toll in TOLLS:
+            search = sized(first_policy, self.size)
+            choice = search(table, *self.into, can_rest, self.gamma, toll * largest)
+            chain = self._chain(choice)
+            v = chain_values(chain, self.gamma)
+            if np.abs(v).max() <= ASTRONOMICAL * largest:
+                break
+        return choice, self._checked(chain, v, "every policy loops")
+
+    def _improve(self, choice: Ints, v: Floats, margin: float) -> tuple[Ints, Floats]:
+        """A better policy if there is one, and values that it is worth at least."""
+        q, states = action_values(self.mdp, v, self.gamma), np.arange(len(v))
+        best, kept = q.argmax(axis=1), np.where(choice == REST, 0.0, q[states, choice])
+        better = ~self.lost & (q[states, best] > kept + margin)
+        choice, v = np.where(better, best, choice), v.copy()
+        if self.size > PLAIN_SIZE and better.any():
+            order = np.argsort(-v, kind="stable")
+            order = order[self._acting()[order]]
+            improve = sized(sweep, self.size)
+            improve(self.table, order, self.gamma, self.epsilon, margin, PASSES, v, choice)
+        return choice, v
+
+    def _acting(self) -> Bools:
+        return ~self.lost & (self.mdp.action_counts > 0)
+
+    def _chain(self, choice: Ints) -> Chain:
+        legal = self.mdp.legal & ~self.lost[:, None]
+        greedy = legal & (choice[:, None] == np.arange(self.table.width))
+        return chain_of(self.table, with_exploration(greedy, legal, self.epsilon))
+
+    def _can_stay(self, allowed: Bools) -> tuple[Bools, Bools]:
+        """The states from which `allowed` pairs can be taken for ever, and the pairs that do it."""
+        free = allowed & self.mdp.legal.ravel() & (self.table.stop == 0)
+        if not free.any():
+            return np.zeros_like(self.lost), free
+        return sized(resting_states, self.size)(self.table, *self.into, free), free
+
+    def _checked(self, chain: Chain, v: Floats, who_loops: str) -> Floats:
+        """Refuse values that are not finite; if unreachable, give up on all that leads there."""
+        if not np.isfinite(v).all():
+            refuse_unbounded(self.mdp, chain, v, reachable(self.mdp), self.gamma, who_loops)
+            self.lost |= spread(self.table.target, self.table.source, ~np.isfinite(v))
+        return np.where(self.lost, np.nan, v)
+
+    def _checked_for_swings(self, v: Floats) -> Floats:
+        """A loop whose gains and losses cancel has no total. That matters if leaving is worse."""
+        v_star, gaps = shortfalls(self.mdp, action_values(self.mdp, v, self.gamma))
+        tied = (gaps == 0) & (v_star < 0)[:, None] & (v < 0)[:, None]
+        swings, pairs = self._can_stay(tied.ravel())
+        chain = chain_of(self.table, with_exploration(pairs.reshape(tied.shape), tied, 0.0))
+        return self._checked(chain, np.where(swings, np.nan, v), "the best policy loops")

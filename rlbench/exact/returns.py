@@ -31,7 +31,7 @@ def start_return(mdp: Mdp, policy: Floats, gamma: float, time_limit: int | None)
         moves = gamma * transition_matrix(chain, live)
         return _by_squaring(moves, chain.reward[live], mdp.start[live], time_limit)
     if time_limit is None or _is_out_of_reach(chain, gamma, time_limit):
-        total = float(mdp.start[live] @ chain_values(chain, gamma)[live])
+        total = float((mdp.start * chain_values(chain, gamma)).sum())
         return total if math.isfinite(total) else math.nan
     return _by_stepping(chain, mdp.start * live, float(gamma), min(time_limit, EDGE_BUDGET + 1))
 
@@ -50,7 +50,7 @@ def _by_squaring(moves: Floats, reward: Floats, mass: Floats, limit: int) -> flo
     while limit and moves.any():
         limit, digit = divmod(limit, 2)
         if digit:
-            total, mass = total + mass @ reward, mass @ moves
+            total, mass = total + float(mass @ reward), mass @ moves
         reward, moves = reward + moves @ reward, moves @ moves
         moves[moves < NEGLIGIBLE] = 0.0
     return float(total + mass @ reward if limit else total)

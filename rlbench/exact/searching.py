@@ -8,6 +8,8 @@ import heapq
 import numpy as np
 
 from rlbench.arrays import Bools, Floats, Ints
+from rlbench.compiling import inlined
+from rlbench.exact.graphs import Indices
 from rlbench.exact.table import Table
 
 REST = -1  # in place of an action: stay on a loop that pays nothing, for ever
@@ -89,23 +91,47 @@ def sweep(
     An action gives way only to one better by `margin`. Values only rise, so the new policy is
     worth at least `v`, and any new loop that it never leaves gains reward.
     """
+    first, target, probability, reward, counts = _renumbered(table, order)
+    value, action = v[order], choice[order]
     for _ in range(passes):
         rise = 0.0
-        for s in order:
+        for s in range(len(order)):
             best, best_action, kept, total = -np.inf, 0, 0.0, 0.0
-            for a in range(table.action_counts[s]):
+            for a in range(counts[s]):
                 pair, onward = s * table.width + a, 0.0
-                for edge in range(table.first[pair], table.first[pair + 1]):
-                    onward += table.probability[edge] * v[table.target[edge]]
-                q = table.reward[pair] + gamma * onward
+                for edge in range(first[pair], first[pair + 1]):
+                    onward += probability[edge] * value[target[edge]]
+                q = reward[pair] + gamma * onward
                 total += q
-                if a == choice[s]:
+                if a == action[s]:
                     kept = q
                 if q > best:
                     best, best_action = q, a
             if best > kept + margin:
-                kept, choice[s] = best, best_action
-            value = (1 - epsilon) * kept + epsilon * total / table.action_counts[s]
-            rise, v[s] = max(rise, value - v[s]), value
+                kept, action[s] = best, best_action
+            if epsilon > 0:
+                kept += epsilon * (total / counts[s] - kept)
+            rise, value[s] = max(rise, kept - value[s]), kept
         if rise <= margin:
             break
+    for s in range(len(order)):
+        v[order[s]], choice[order[s]] = value[s], action[s]
+
+
+@inlined
+def _renumbered(table: Table, order: Ints) -> tuple[Indices, Indices, Floats, Floats, Ints]:
+    """The table of the states in `order`, laid out so that a pass reads memory straight through."""
+    width, edges = table.width, len(table.target)
+    number = np.empty(len(table.action_counts), np.uint32)
+    for s in range(len(order)):
+        number[order[s]] = s
+    first, reward = np.zeros(len(order) * width + 1, np.uint32), np.empty(len(order) * width)
+    target, probability = np.empty(edges, np.uint32), np.empty(edges)
+    kept = 0
+    for pair in range(len(reward)):
+        old = order[pair // width] * width + pair % width
+        for edge in range(table.first[old], table.first[old + 1]):
+            target[kept], probability[kept] = number[table.target[edge]], table.probability[edge]
+            kept += 1
+        first[pair + 1], reward[pair] = kept, table.reward[old]
+    return first, target, probability, reward, table.action_counts[order]
