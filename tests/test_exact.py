@@ -1,6 +1,7 @@
 """Known values, identities on random MDPs, and brute force at gamma 1."""
 
 import itertools
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -94,8 +95,10 @@ def test_sample_files():
 def test_blackjack():
     mdp = load_problem({"builder": "blackjack.blackjack"})
     v = policy_values(mdp, mdp.policies["stick20"], 1)
-    for known, tolerance in [(0.8820, 5e-5), (0.1461, 5e-5), (-0.5705, 5e-5), (-0.277204, 5e-7)]:
-        assert np.abs(v - known).min() < tolerance
+    value = dict(zip(mdp.states, v, strict=True))
+    hands = ["hard21_vs_2", "hard20_vs_ace", "hard19_vs_2", "hard12_vs_10"]
+    assert [value[hand] for hand in hands] == approx([0.8820, 0.1461, -0.7291, -0.5705], abs=5e-5)
+    assert value["soft13_vs_2"] == approx(-0.277204, abs=5e-7)
 
 
 def test_frozen_lake():
@@ -131,6 +134,27 @@ exact.optimal_q(mdp, 1), exact.policy_values(mdp, policy, 1), exact.start_return
 assert not {"scipy.sparse", "scipy.linalg"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=DATA.parents[1])
+
+
+def test_digits_do_not_depend_on_the_number_of_threads():
+    script = """
+from mdps import random_mdp, random_policy
+from rlbench import exact
+for states in (98, 130):
+    mdp = random_mdp(0, states)
+    policy = random_policy(mdp, 0)
+    print(exact.policy_values(mdp, policy, 0.99).tolist(), exact.start_return(mdp, policy, 1, 30))
+"""
+    env = {**os.environ, "PYTHONPATH": str(DATA.parent)}
+    one, two = (
+        subprocess.check_output(
+            [sys.executable, "-c", script],
+            cwd=DATA.parents[1],
+            env=env | {"OPENBLAS_NUM_THREADS": n},
+        )
+        for n in "12"
+    )
+    assert one == two
 
 
 @quick

@@ -9,7 +9,7 @@ from rlbench.exact.chains import LONGEST, Chain, solve_components
 from rlbench.exact.graphs import sized
 from rlbench.exact.table import sums
 
-DENSE_STATES = 250
+DENSE_STATES = 99  # from 100, the last digits depend on how many threads BLAS has
 DENSE_HORIZON = 1e4  # expected steps; dense LU loses about this factor of accuracy
 REFINEMENTS = 3
 
