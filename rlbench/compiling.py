@@ -27,7 +27,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
 
-COMPILED_SOURCES = fingerprint("compiling.py", "algorithms/**/*.py", "engine/*.py", "exact/*.py")
+COMPILED_SOURCES = fingerprint("compiling.py", "algorithms/**/*.py", "engine/**/*.py", "exact/*.py")
 KEPT_CACHES = 20
 INLINED = {"forceinline": True, "no_cpython_wrapper": True, "error_model": "numpy"}
 

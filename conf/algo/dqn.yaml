@@ -1,0 +1,49 @@
+# @package _global_
+defaults:
+  - override /env: cartpole
+
+algo:
+  name: dqn
+  kind: dqn
+  about: Q-learning with a neural network, experience replay and a target network
+  keys:
+    - lr
+    - lr_final
+    - hidden
+    - batch_size
+    - buffer_size
+    - learning_starts
+    - train_every
+    - target_period
+    - replay
+    - double
+    - loss
+    - epsilon
+    - epsilon_final
+    - epsilon_decay
+    - steps
+    - eval_episodes
+    - eval_steps
+    - solved_return
+    - device
+
+seeds: 32
+steps: 50000
+hidden: [64, 64]
+lr: 0.012
+lr_final: 0.0
+batch_size: 64
+buffer_size: 50000
+learning_starts: 1000
+train_every: 4
+target_period: 200
+replay: true
+double: false
+loss: mse
+epsilon: 1.0
+epsilon_final: 0.05
+epsilon_decay: 10000
+eval_episodes: 16
+eval_steps: null
+solved_return: null
+device: cpu

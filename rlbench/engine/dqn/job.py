@@ -1,0 +1,72 @@
+"""One DQN setting on one task, and the memory that each of its seeds needs."""
+
+from dataclasses import dataclass, fields
+from itertools import pairwise
+
+import numpy as np
+
+from rlbench.algorithms.dqn.hyperparameters import Hyperparameters
+from rlbench.arrays import Ints
+from rlbench.engine.block import Keys
+from rlbench.engine.dqn.task import Task, task_of
+from rlbench.envs.model import Problem
+
+EVALUATIONS = 25
+# Greedy policies often loop early on, so evaluation needs a limit where the problem sets none.
+EVAL_STEPS = 1000
+
+BYTES = 4
+NETWORK_COPIES = 5  # the weights, the target's, the gradient and Adam's two moments
+RANDOM_NUMBER_BYTES = 2**17
+ENVIRONMENT_BYTES = 2**13
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Job:
+    task: Task
+    hp: Hyperparameters
+    device: str
+    time_limit: int
+    record_every: int
+    eval_episodes: int
+    eval_steps: int
+
+    @property
+    def points(self) -> Ints:
+        """The steps after which the greedy policy is evaluated. The last step is always one."""
+        steps = self.hp.steps
+        return np.append(np.arange(self.record_every, steps, self.record_every), steps)
+
+    @property
+    def units(self) -> list[int]:
+        return [self.task.inputs, *self.hp.hidden, self.task.actions]
+
+    @property
+    def update_bytes(self) -> int:
+        """What one seed's update reads and writes."""
+        parameters = sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.units))
+        return BYTES * (NETWORK_COPIES * parameters + 3 * self.hp.batch_size * sum(self.units))
+
+    @property
+    def buffer_bytes(self) -> int:
+        return BYTES * self.hp.capacity * (2 * self.task.state_size + 3)
+
+    @property
+    def seed_bytes(self) -> int:
+        """All that one seed holds, with as much again as an update for results and temporaries."""
+        evaluation = self.eval_episodes * (ENVIRONMENT_BYTES + 3 * BYTES * sum(self.units))
+        return self.buffer_bytes + 2 * self.update_bytes + evaluation + RANDOM_NUMBER_BYTES
+
+
+def job_of(problem: Problem, keys: Keys) -> Job:
+    hp = Hyperparameters(**{field.name: keys[field.name] for field in fields(Hyperparameters)})
+    limit = keys["max_episode_steps"]
+    return Job(
+        task=task_of(problem),
+        hp=hp,
+        device=keys["device"],
+        time_limit=limit,
+        record_every=keys["record_every"] or -(-hp.steps // EVALUATIONS),
+        eval_episodes=keys["eval_episodes"],
+        eval_steps=keys["eval_steps"] or (limit if problem.time_limit else min(limit, EVAL_STEPS)),
+    )
