@@ -1,6 +1,7 @@
 """Opens a user's file, finds its header, and tells which format it is in."""
 
 import csv
+import glob
 import os
 import re
 import unicodedata
@@ -13,6 +14,7 @@ MAX_BYTES = 1_000_000_000
 HEAD = 65_536  # characters searched for the header
 MDP_COLUMNS = ("state", "action", "next_state", "probability", "reward", "terminated")
 EPISODE_COLUMNS = ("episode", "state", "action", "reward")
+_SAVE_AS = "Save the file as UTF-8 ('CSV UTF-8' in a spreadsheet)."
 _COLUMNS = {name.replace("_", ""): name for name in (*MDP_COLUMNS, "episode", "reward_sd")}
 
 
@@ -35,29 +37,31 @@ def existing_file(source: Any) -> Path:
         return path
     if os.path.exists(path):  # noqa: PTH110
         raise InputError(f"{path} is not a regular file.")
-    beside = os.path.isdir(path.parent)  # noqa: PTH112
-    others = sorted(file.name for file in path.parent.glob("*.[cCtT]??")) if beside else []
+    others = sorted(glob.glob("*.[cCtT][sSxX][vVtT]", root_dir=path.parent))  # noqa: PTH207
     hint = f" {suggest(path.name, others)}" if others else ""
     raise InputError(f"There is no file {path}.{hint}")
 
 
-def read_text(path: Path, characters: int = -1) -> str:
-    """The file's text, with one spelling for each line end and each accented letter."""
+def read_text(path: Path, peek: bool = False) -> str:
+    """The file's text, with one spelling for each line end and each accented letter.
+
+    A peek reads only the start, and leaves bytes that are not UTF-8 for the full read to report.
+    """
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(f"{path} has {size:,} bytes; the limit is {MAX_BYTES:,}.")
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(characters)
+        with path.open(encoding="utf-8-sig", errors="replace" if peek else "strict") as file:
+            text = file.read(HEAD if peek else -1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise at(path, line, "this is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+        line = len(error.object[: error.end].splitlines())
+        raise at(path, line, f"this is not UTF-8 text. {_SAVE_AS}") from None
     if not text or text.isspace():
         raise InputError(f"{path} is empty.")
     if control := re.search(r"[\x00-\x08\x0b-\x1f\x7f]", text):
         line = text.count("\n", 0, control.start()) + 1
-        raise at(path, line, f"remove the control character {control[0]!r}, or save as UTF-8.")
+        raise at(path, line, f"plain text does not hold {control[0]!r}. {_SAVE_AS}")
     return unicodedata.normalize("NFC", text)
 
 
@@ -74,7 +78,7 @@ def find_header(text: str) -> Header | None:
 
 def file_format(path: Path) -> str:
     """The name of the config that reads this file."""
-    text = read_text(path, HEAD)
+    text = read_text(path, peek=True)
     if header := find_header(text):
         columns = set(header.columns)
         is_mdp = "episode" not in columns and columns & {"probability", "next_state"}

@@ -31,7 +31,12 @@ _BOOKKEEPING = (
     wrappers.PassiveEnvChecker,
     wrappers.RecordEpisodeStatistics,
 )
-_STEP_FOR_STEP = (gymnasium.ObservationWrapper, gymnasium.RewardWrapper, gymnasium.ActionWrapper)
+_STEP_FOR_STEP = (
+    gymnasium.Wrapper.step,
+    gymnasium.ObservationWrapper.step,
+    gymnasium.RewardWrapper.step,
+    gymnasium.ActionWrapper.step,
+)
 
 
 def find_spec(env_id: str) -> registration.EnvSpec:
@@ -165,7 +170,7 @@ def _without_bookkeeping(env: Any) -> Env:
     """Stops at a wrapper with its own `step`, which may skip steps or react to the time limit."""
     if type(env) in _BOOKKEEPING:
         return _without_bookkeeping(env.env)
-    if any(runs_as(env, kind) for kind in _STEP_FOR_STEP):
+    if type(env).step in _STEP_FOR_STEP:
         env.env = _without_bookkeeping(env.env)
     bare: Env = env
     return bare

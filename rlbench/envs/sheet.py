@@ -8,6 +8,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any
@@ -23,13 +24,14 @@ from rlbench.envs.options import MAX_REWARD
 from rlbench.envs.tables import SUM_TOLERANCE
 from rlbench.errors import InputError
 
-MAX_ROWS = 20_000_000
+MAX_CELLS = 150_000_000
 
 # Spreadsheets write TRUE and FALSE in the language of their menus.
 _TRUE = ("true", "1", "1.0", "1,0", "yes", "vrai", "wahr", "verdadero", "verdadeiro", "vero")
 _FALSE = ("false", "0", "0.0", "0,0", "no", "faux", "falsch", "falso")
 _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_LAST_LINE = "\x04"  # no file holds this control character
 _MISTAKEN_FOR = {"done": "terminated", "terminal": "terminated", "truncated": "terminated"}
 
 
@@ -44,8 +46,8 @@ class Sheet:
             raise at(self.path, 1, f"expected the header {','.join(required)}.")
         self._header = header
         self._check_header(required, optional)
-        if text.count("\n") > MAX_ROWS + header.line:
-            raise InputError(f"{self.path} has more than the limit of {MAX_ROWS:,} rows.")
+        if (cells := (text.count("\n") - header.line) * len(header.columns)) > MAX_CELLS:
+            raise InputError(f"{self.path} has {cells:,} cells; the limit is {MAX_CELLS:,}.")
         data = text.encode()
         del text
         columns = self._parse(data)
@@ -154,9 +156,7 @@ class Sheet:
             for column in columns
             if (self._matches(column, f"[{mark}]") & ~self._matches(column, _MAYBE_THOUSANDS)).any()
         )
-        if used or self._header.separator != ";":
-            return used or "."
-        return "," if any(self._matches(column, ",").any() for column in columns) else "."
+        return used or ("," if self._header.separator == ";" else ".")
 
     def _matches(self, column: str, pattern: str) -> Bools:
         return np.array(pc.match_substring_regex(self._cells[column], pattern), dtype=np.bool_)
@@ -182,53 +182,51 @@ class Sheet:
                 raise at(self.path, line, f"there is no {name} column. The header needs {needs}.")
 
     def _parse(self, data: bytes) -> list[Any]:
-        line, separator, columns = self._header
-        keys = [str(number) for number in range(len(columns))]
-        # Every file parses to at least this one empty row, which also closes the last line.
-        data += f"\n{separator * (len(columns) - 1)}\n".encode()
-        try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=keys, skip_rows=line, use_threads=False),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator,
-                    newlines_in_values=True,
-                    invalid_row_handler=lambda row: (
-                        "error" if row.text.replace(separator, "").strip() else "skip"
-                    ),
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-            )
-        except pa.ArrowInvalid as error:
-            raise self._malformed(str(error)) from None
+        """The columns. Arrow is fast, but takes only even rows with no space before a quote."""
+        if f'{self._header.separator} "'.encode() not in data:
+            with suppress(pa.ArrowInvalid):
+                return self._columns(data, skip=self._header.line)
+        even = io.StringIO()
+        writer = csv.writer(even, delimiter=self._header.separator)
+        writer.writerows(cells for _, cells in self._records())
+        return self._columns(even.getvalue().encode(), skip=0)
+
+    def _columns(self, data: bytes, skip: int) -> list[Any]:
+        _, separator, names = self._header
+        keys = [str(number) for number in range(len(names))]
+        # One more row, of empty cells, comes out as such unless a quote was left open.
+        data += f"\n{separator * (len(names) - 1)}\n".encode()
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=keys, skip_rows=skip, use_threads=False, block_size=len(data)
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+        )
         if table.columns[-1][-1].as_py():
-            raise self._malformed("a quote is never closed")
+            raise pa.ArrowInvalid("a quote is never closed")
         return [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
 
-    def _malformed(self, otherwise: str) -> InputError:
-        _, separator, columns = self._header
-        for line, cells in self._records():
-            if any(cell.endswith("\n") for cell in cells):
-                return at(self.path, line, "a quote is never closed.")
-            if len(cells) != len(columns):
-                cause = f"the row has {len(cells)} cells and the header has {len(columns)}."
-                if len(cells) > len(columns):
-                    cause += f" Put quotes around a cell that holds {separator!r}."
-                return at(self.path, line, cause)
-        return InputError(f"{self.path}: {otherwise[:200]}")
-
     def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each filled row with its first line. The fast parser keeps no lines, so errors reread."""
-        lines = islice(io.StringIO(read_text(self.path) + "\n"), self._header.line, None)
-        reader = csv.reader(lines, delimiter=self._header.separator)
-        line = self._header.line + 1
-        try:
+        """Each filled row, as wide as the header, with its line. Arrow keeps no line numbers."""
+        above, separator, names = self._header
+        lines = islice(io.StringIO(f"{read_text(self.path)}\n{_LAST_LINE}"), above, None)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        line, width = above + 1, len(names)
+        with suppress(csv.Error):
             for cells in reader:
+                if cells == [_LAST_LINE]:
+                    return
+                if cells and cells[-1].endswith(_LAST_LINE):
+                    break
+                if "".join(cells[width:]).strip():
+                    cause = f"the row has {len(cells)} cells and the header has {width}."
+                    raise at(self.path, line, f"{cause} Quote a cell that holds {separator!r}.")
                 if "".join(cells).strip():
-                    yield line, cells
-                line = self._header.line + reader.line_num + 1
-        except csv.Error:
-            raise at(self.path, line, "a cell is too long, or a quote is never closed.") from None
+                    yield line, cells[:width] + [""] * (width - len(cells))
+                line = above + reader.line_num + 1
+        raise at(self.path, line, "a quote is never closed, or a cell is too long.")
 
     def _line(self, row: int) -> int:
         return next(islice(self._records(), row, None))[0]
