@@ -153,7 +153,8 @@ def _table(env: Any, twin: Any, name: str) -> Mdp | None:
             f"{name} is different each time that it is made, so no run could be repeated. "
             "Fix its map, or the seed that draws it."
         )
-    return table_of(env, name)
+    table: Mdp = _attempt(partial(table_of, env, name), name)
+    return table
 
 
 def _bare(factory: Callable[[], Env]) -> Env:

@@ -46,7 +46,7 @@ class Problem:
 
     @cached_property
     def action_counts(self) -> Ints:
-        return np.count_nonzero(self.legal, axis=1).astype(np.int64)
+        return np.asarray(np.count_nonzero(self.legal, axis=1), dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -170,7 +170,8 @@ def _whole(value: Any) -> int:
 
 
 def _flat(observation: Any) -> list[Any]:
-    return np.asarray(observation).ravel().tolist()
+    values: list[Any] = np.asarray(observation).ravel().tolist()
+    return values
 
 
 def _outside(observation: Any, space: spaces.Space[Any]) -> InputError:

@@ -71,7 +71,7 @@ def _sums_to_one(chances: Any) -> bool:
 
 def _grid(env: Any, size: int) -> Grid | None:
     if isinstance(env, FrozenLakeEnv):
-        rows = tuple(b"".join(row).decode().replace("F", ".") for row in env.desc)
+        rows = tuple("".join(row).replace("F", ".") for row in np.asarray(env.desc, dtype=str))
         directions = ("left", "down", "right", "up")
     elif isinstance(env, CliffWalkingEnv):
         rows, directions = CLIFF, ("up", "right", "down", "left")
