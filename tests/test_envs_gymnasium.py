@@ -245,6 +245,7 @@ SHARED = Echo()
         ("cartpole", {"bins": [3, 3]}, "a list of 4 numbers"),
         ("cartpole", {"bins": 2.5}, "whole numbers"),
         ("cartpole", {"bins": 1000}, "limit of 2,000,000 states"),
+        ("cartpole", {"bins": 10**400}, "limit of 2,000,000 states"),
         ("cartpole", {"low": 1, "high": 1}, "env.low must be below env.high"),
         ("no_such_module:Task-v0", {}, "cannot import no_such_module"),
         (lambda: 3, {}, "must return a gymnasium.Env"),

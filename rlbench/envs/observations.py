@@ -122,7 +122,11 @@ def _by_axis(key: str, given: Any, defaults: Floats) -> Floats:
         raise InputError(
             f"env.{key} must be a number, or a list of {len(defaults)} numbers, not {given!r}."
         )
-    return np.where([value is None for value in values], defaults, np.array(values, dtype=float))
+    pairs = zip(values, defaults, strict=True)
+    return np.array(
+        [d if v is None else min(max(v, -_UNBOUNDED), _UNBOUNDED) for v, d in pairs],
+        dtype=np.float64,
+    )
 
 
 def _number_encoder(space: spaces.Space[Any]) -> Encoder:
