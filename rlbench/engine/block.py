@@ -66,3 +66,10 @@ class Runner(Protocol):
 
 
 Keys = Mapping[str, Any]  # a setting's validated values, by key
+
+
+def recorded_points(first: int, last: int, every: int | None) -> Ints:
+    """Where curves are recorded: both ends, and by default at most about 1,000 points between."""
+    every = every or max(1, -(-last // 1000))
+    between = np.arange(every * (first // every + 1), last, every)
+    return np.concatenate([[first], between, [last]] if last > first else [[first]])

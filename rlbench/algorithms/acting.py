@@ -1,0 +1,74 @@
+"""What a control method is given to act with, and helpers for reading Q."""
+
+from typing import Protocol
+
+import numpy as np
+
+from rlbench.arrays import Floats, Ints
+from rlbench.compiling import inlined
+
+
+class Env(Protocol):
+    """A control method's only source of experience and of random numbers."""
+
+    def reset(self) -> int:
+        """Start the episode, and give its first state."""
+
+    def step(self, a: int) -> tuple[int, float, bool, bool]:
+        """Take an action, and give `s_next, r, terminated, truncated`."""
+
+    def epsilon_greedy(self, Q: Floats, s: int) -> int:
+        """The action to take next. In a log, this is the action that was recorded."""
+
+    def greedy(self, Q: Floats, s: int) -> int:
+        """An action of highest value, with ties broken at random."""
+
+    def sample(self, policy: Floats, s: int) -> int:
+        """An action drawn from a policy."""
+
+    def epsilon(self, s: int) -> float:
+        """The probability that the next choice in `s` explores."""
+
+    def action_count(self, s: int) -> int:
+        """The legal actions of `s` are 0 up to this. Q is -inf for the others."""
+
+    def random(self) -> float:
+        """A uniform number in [0, 1)."""
+
+
+@inlined
+def max_value(Q: Floats, s: int) -> float:
+    best: float = Q[s, 0]
+    for a in range(1, Q.shape[1]):
+        best = Q[s, a] if Q[s, a] > best else best
+    return best
+
+
+@inlined
+def expected_value(Q: Floats, s: int, env: Env, policy: Floats | None) -> float:
+    """The mean of Q[s] under `policy`, or under the epsilon-greedy policy when there is none."""
+    count, total = env.action_count(s), 0.0
+    if policy is not None:
+        for a in range(count):
+            total += policy[s, a] * Q[s, a]
+        return total
+    for a in range(count):
+        total += Q[s, a]
+    epsilon = env.epsilon(s)
+    return (1 - epsilon) * max_value(Q, s) + epsilon * total / count
+
+
+@inlined
+def play(Q: Floats, env: Env) -> tuple[Ints, Ints, Floats, bool]:
+    """One epsilon-greedy episode, whose states are state-action pairs: indices into flat Q."""
+    s = env.reset()
+    a = env.epsilon_greedy(Q, s)
+    pairs, rewards = [s * Q.shape[1] + a], [0.0]
+    terminated = truncated = False
+    while not (terminated or truncated):
+        s, r, terminated, truncated = env.step(a)
+        a = 0 if terminated else env.epsilon_greedy(Q, s)
+        pairs.append(s * Q.shape[1] + a)
+        rewards.append(r)
+    flat = np.array(pairs)
+    return flat, flat[:-1] % Q.shape[1], np.array(rewards)[1:], terminated

@@ -1,0 +1,146 @@
+"""Control: each function plays one episode and updates Q.
+
+Only termination ends a return. At a time limit (`truncated`), the target bootstraps as usual.
+Sections are those of Sutton and Barto, 2nd edition.
+"""
+
+from rlbench.algorithms.acting import Env, expected_value, max_value, play
+from rlbench.algorithms.prediction import lambda_return, mc
+from rlbench.algorithms.returns import Visit
+from rlbench.algorithms.schedules import StepSize, step_size
+from rlbench.algorithms.traces import Trace, Traces
+from rlbench.arrays import Floats
+from rlbench.compiling import inlined
+
+
+@inlined
+def glie_mc(Q: Floats, env: Env, Seen: Floats, alpha: StepSize, gamma: float, visit: Visit) -> None:
+    """Q(S, A) += alpha (G - Q(S, A)): Monte Carlo on state-action pairs. Section 5.4."""
+    pairs, actions, rewards, terminated = play(Q, env)
+    mc(Q.ravel(), pairs, actions, rewards, terminated, Seen.ravel(), alpha, gamma, visit)
+
+
+@inlined
+def sarsa(Q: Floats, env: Env, alpha: StepSize, gamma: float) -> None:
+    """Q(S, A) += alpha (R + gamma Q(S', A') - Q(S, A)). Section 6.4."""
+    s = env.reset()
+    a = env.epsilon_greedy(Q, s)
+    while True:
+        s_next, r, terminated, truncated = env.step(a)
+        a_next = env.epsilon_greedy(Q, s_next)
+        target = r if terminated else r + gamma * Q[s_next, a_next]
+        Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
+        if terminated or truncated:
+            break
+        s, a = s_next, a_next
+
+
+@inlined
+def q_learning(Q: Floats, env: Env, alpha: StepSize, gamma: float) -> None:
+    """Q(S, A) += alpha (R + gamma max Q(S', .) - Q(S, A)). Section 6.5."""
+    s = env.reset()
+    while True:
+        a = env.epsilon_greedy(Q, s)
+        s_next, r, terminated, truncated = env.step(a)
+        target = r if terminated else r + gamma * max_value(Q, s_next)
+        Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
+        if terminated or truncated:
+            break
+        s = s_next
+
+
+@inlined
+def expected_sarsa(
+    Q: Floats, env: Env, policy: Floats | None, alpha: StepSize, gamma: float
+) -> None:
+    """Q(S, A) += alpha (R + gamma E Q(S', A') - Q(S, A)). Section 6.6."""
+    s = env.reset()
+    while True:
+        a = env.epsilon_greedy(Q, s)
+        s_next, r, terminated, truncated = env.step(a)
+        target = r if terminated else r + gamma * expected_value(Q, s_next, env, policy)
+        Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
+        if terminated or truncated:
+            break
+        s = s_next
+
+
+@inlined
+def off_policy_sarsa(Q: Floats, env: Env, policy: Floats, alpha: StepSize, gamma: float) -> None:
+    """SARSA toward an alternative action A', drawn from `policy` and not taken."""
+    s = env.reset()
+    while True:
+        a = env.epsilon_greedy(Q, s)
+        s_next, r, terminated, truncated = env.step(a)
+        target = r if terminated else r + gamma * Q[s_next, env.sample(policy, s_next)]
+        Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
+        if terminated or truncated:
+            break
+        s = s_next
+
+
+@inlined
+def double_q(Q: Floats, env: Env, Q1: Floats, Q2: Floats, alpha: StepSize, gamma: float) -> None:
+    """One table picks the best next action and the other values it. Q is their mean. Section 6.7."""
+    s = env.reset()
+    while True:
+        a = env.epsilon_greedy(Q, s)
+        s_next, r, terminated, truncated = env.step(a)
+        learner, judge = (Q1, Q2) if env.random() < 0.5 else (Q2, Q1)
+        target = r if terminated else r + gamma * judge[s_next, env.greedy(learner, s_next)]
+        learner[s, a] += step_size(alpha, s, a) * (target - learner[s, a])
+        Q[s, a] = (Q1[s, a] + Q2[s, a]) / 2
+        if terminated or truncated:
+            break
+        s = s_next
+
+
+@inlined
+def nstep_sarsa(Q: Floats, env: Env, alpha: StepSize, gamma: float, n: int) -> None:
+    """Q(S, A) += alpha (R_1 + ... + gamma^n Q(S_n, A_n) - Q(S, A)), n steps late. Section 7.2."""
+    s = env.reset()
+    steps = [(s, env.epsilon_greedy(Q, s), 0.0)]  # S_t, A_t and the reward that led there
+    terminated = truncated = False
+    tau = 0  # the time whose estimate is updated next
+    while True:
+        while len(steps) <= tau + n and not (terminated or truncated):
+            s_next, r, terminated, truncated = env.step(steps[-1][1])
+            steps.append((s_next, env.epsilon_greedy(Q, s_next), r))
+        if tau == len(steps) - 1:
+            break
+        s, a, _ = steps[tau]
+        s_last, a_last, _ = steps[-1]
+        target = 0.0 if terminated else Q[s_last, a_last]
+        for t in range(len(steps) - 1, tau, -1):
+            target = steps[t][2] + gamma * target
+        Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
+        tau += 1
+
+
+@inlined
+def lambda_return_sarsa(Q: Floats, env: Env, alpha: StepSize, gamma: float, lam: float) -> None:
+    """Q(S, A) += alpha (G^lambda - Q(S, A)): the forward view on state-action pairs."""
+    pairs, actions, rewards, terminated = play(Q, env)
+    lambda_return(Q.ravel(), pairs, actions, rewards, terminated, alpha, gamma, lam)
+
+
+@inlined
+def sarsa_lambda(
+    Q: Floats, env: Env, traces: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace
+) -> None:
+    """Q(x, b) += alpha delta E(x, b) for every pair, with SARSA's delta. Section 12.7."""
+    traces.clear()
+    s = env.reset()
+    a = env.epsilon_greedy(Q, s)
+    while True:
+        s_next, r, terminated, truncated = env.step(a)
+        a_next = env.epsilon_greedy(Q, s_next)
+        target = r if terminated else r + gamma * Q[s_next, a_next]
+        delta = target - Q[s, a]
+        traces.mark(s, a, step_size(alpha, s, a), trace)
+        for i in range(traces.size()):
+            Q[traces.state[i], traces.action[i]] += delta * traces.weight[i]
+        traces.decay(gamma * lam)
+        if terminated or truncated:
+            break
+        s, a = s_next, a_next

@@ -1,0 +1,75 @@
+"""A learning function, and what its signature asks for."""
+
+import importlib
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+from rlbench.compiling import Kernel
+from rlbench.engine.drivers import Driver, control_driver, prediction_driver
+
+PREDICTION, CONTROL = "prediction", "control"
+_LEADING = {PREDICTION: 5, CONTROL: 2}  # (V, states, actions, rewards, terminated) and (Q, env)
+_DRIVERS = {PREDICTION: prediction_driver, CONTROL: control_driver}
+
+
+def is_table(name: str) -> bool:
+    """A capitalised argument is a further table, shaped like V or Q, that lasts for the run."""
+    return name[0].isupper()
+
+
+def is_estimate(name: str) -> bool:
+    """Tables such as Q1 and Q2 start at `init`. The others start at 0."""
+    return re.fullmatch(r"[QV]\d", name) is not None
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """A built-in tabular method."""
+
+    kind: str
+    function: Callable[..., None]
+
+    @cached_property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        """The named arguments that follow the leading ones."""
+        parameters = inspect.signature(self.function).parameters
+        return dict(list(parameters.items())[_LEADING[self.kind] :])
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """Its hyperparameters."""
+        workspace = ("traces", "model")
+        return tuple(name for name in self.parameters if not (is_table(name) or name in workspace))
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is known to change only the states of the episode that it is given."""
+        return "model" not in self.parameters
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever its behaviour may, beyond what rlbench's own sources say."""
+        return f"{self.function.__module__}.{self.function.__qualname__}"
+
+    def plain_driver(self) -> Driver:
+        return _DRIVERS[self.kind](self.function)
+
+    def compiled_driver(self, *arguments: Any) -> Driver | None:
+        """Machine code for these arguments, or None if it must run as plain Python."""
+        return _kernel(self).specialised(*arguments)
+
+
+@cache
+def _kernel(algorithm: Algorithm) -> Kernel[..., None]:
+    return Kernel(algorithm.plain_driver(), algorithm.identity)
+
+
+@cache
+def builtin(kind: str, path: str) -> Algorithm:
+    """The function `module.function` of rlbench.algorithms."""
+    module, _, name = path.rpartition(".")
+    return Algorithm(kind, getattr(importlib.import_module(f"rlbench.algorithms.{module}"), name))

@@ -1,0 +1,141 @@
+"""The `env` that algorithms are given: a world, plus exploration, time limit and bookkeeping."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.algorithms.schedules import inverse_power
+from rlbench.arrays import Floats, Ints
+from rlbench.compiling import inlined_methods
+from rlbench.engine.randomness import stream, uniform
+from rlbench.engine.worlds import Move, World
+
+RUN = np.dtype(
+    [
+        ("stream", "u8"),
+        ("seed", "i8"),
+        ("episode", "i8"),
+        ("state", "i8"),
+        ("steps", "i8"),
+        ("legal_actions", "u8"),  # 0 unless an episode is in progress
+        ("first_state", "i8"),
+        ("first_action", "i8"),
+        ("epsilon", "f8"),
+        ("total", "f8"),
+        ("discounted", "f8"),
+        ("discount", "f8"),
+        ("truncated", "?"),
+    ],
+    align=True,
+)
+
+
+class Exploration(NamedTuple):
+    """Epsilon goes linearly from `start` to `final`, or is 1/k**power, or is 1/N**power."""
+
+    start: float = 0.0
+    final: float = 0.0
+    decay_episodes: int = 1
+    episode_power: float = 0.0
+    visit_power: float = 0.0
+
+
+@inlined_methods
+class Simulator(NamedTuple):
+    """Implements algorithms.acting.Env, which documents the methods."""
+
+    world: World
+    run: Any  # has the fields of RUN
+    action_counts: Ints
+    visits: Floats
+    exploration: Exploration
+    gamma: float
+    time_limit: int
+
+    def prepare(self, seed: int, episode: int) -> None:
+        run, exploration = self.run, self.exploration
+        run.seed, run.episode, run.stream = seed, episode, stream(seed, episode)
+        run.steps, run.legal_actions, run.truncated = 0, 0, False
+        run.total, run.discounted, run.discount = 0.0, 0.0, 1.0
+        if exploration.episode_power > 0:
+            run.epsilon = inverse_power(episode + 1.0, exploration.episode_power)
+        elif episode >= exploration.decay_episodes:
+            run.epsilon = exploration.final
+        else:
+            change = exploration.final - exploration.start
+            run.epsilon = exploration.start + change * episode / exploration.decay_episodes
+
+    def reset(self) -> int:
+        run = self.run
+        if run.steps > 0:
+            raise ValueError("env.reset() was called twice: the function must play one episode")
+        s = self.world.start(run)
+        run.first_state, run.state, run.legal_actions = s, s, self.action_counts[s]
+        return s
+
+    def step(self, a: int) -> Move:
+        run = self.run
+        if a < 0 or np.uint64(a) >= run.legal_actions:
+            if run.legal_actions == 0:
+                raise ValueError("env.step() was called outside an episode: stop when it ends")
+            raise IndexError("env.step() was given an action that this state does not have")
+        s_next, r, terminated, truncated = self.world.move(run, a)
+        if run.steps == 0:
+            run.first_action = a
+        run.state = s_next
+        run.steps += 1
+        run.total += r
+        run.discounted += run.discount * r
+        run.discount *= self.gamma
+        if terminated or truncated or run.steps >= self.time_limit:
+            run.legal_actions, run.truncated = 0, not terminated
+            return s_next, r, terminated, not terminated
+        run.legal_actions = self.action_counts[s_next]
+        return s_next, r, False, False
+
+    def epsilon_greedy(self, Q: Floats, s: int) -> int:
+        epsilon = self.epsilon(s)
+        ended = self.run.legal_actions == 0 and not self.run.truncated
+        if self.exploration.visit_power > 0 and not ended:
+            self.visits[s] += 1
+        a = self.world.scripted_action(self.run)
+        if a >= 0:
+            return a
+        if uniform(self.run) < epsilon:
+            return int(uniform(self.run) * self.action_counts[s])
+        return self.greedy(Q, s)
+
+    def greedy(self, Q: Floats, s: int) -> int:
+        best, best_value, ties = 0, Q[s, 0], 1
+        for a in range(1, self.action_counts[s]):
+            if Q[s, a] > best_value:
+                best, best_value, ties = a, Q[s, a], 1
+            elif Q[s, a] == best_value:
+                ties += 1
+                if uniform(self.run) * ties < 1:
+                    best = a
+        return best
+
+    def sample(self, policy: Floats, s: int) -> int:
+        u, cumulative, a = uniform(self.run), 0.0, 0
+        for b in range(policy.shape[1]):
+            cumulative += policy[s, b]
+            a += u >= cumulative
+        if a < policy.shape[1]:
+            return a
+        if cumulative == 0:
+            raise ValueError("the policy gives no action for a state that was reached")
+        return self.greedy(policy, s)  # rounding left the probabilities just short of u
+
+    def epsilon(self, s: int) -> float:
+        if self.exploration.visit_power > 0:
+            return inverse_power(self.visits[s] + 1, self.exploration.visit_power)
+        epsilon: float = self.run.epsilon
+        return epsilon
+
+    def action_count(self, s: int) -> int:
+        count: int = self.action_counts[s]
+        return count
+
+    def random(self) -> float:
+        return uniform(self.run)

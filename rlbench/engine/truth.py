@@ -1,0 +1,139 @@
+"""The exact values that a setting is measured against. Settings that agree share them."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rlbench import exact
+from rlbench.arrays import Bools, Floats
+from rlbench.engine.block import Entries
+from rlbench.envs.model import Log, Mdp, Problem
+from rlbench.envs.policies import read_policy, uniform
+from rlbench.errors import InputError
+
+_cached = lru_cache(maxsize=16)
+
+optimal_q = _cached(exact.optimal_q)
+reachable = _cached(exact.reachable)
+
+
+class PolicyName(NamedTuple):
+    """A policy as the user named it. For a file, `contents` is a hash of what it holds."""
+
+    name: str
+    contents: str = ""
+
+
+@_cached
+def policy_table(problem: Problem, policy: PolicyName, gamma: float) -> Floats:
+    if policy.contents:
+        return read_policy(policy.name, problem)
+    if policy.name == "uniform":
+        return uniform(problem)
+    if policy.name != "optimal":
+        return problem.policies[policy.name]
+    if not isinstance(problem, Mdp):
+        raise InputError("The optimal policy is known only for a problem with a transition table.")
+    return exact.greedy_policy(problem, optimal_q(problem, gamma))
+
+
+@_cached
+def visited_states(
+    problem: Problem, target: PolicyName, behavior: PolicyName | None, gamma: float
+) -> Bools:
+    """The states where episodes act, once it is sure that they can teach the target's values.
+
+    Without a `behavior`, any action may be taken.
+    """
+    pi = policy_table(problem, target, gamma)
+    mu = uniform(problem) if behavior is None else policy_table(problem, behavior, gamma)
+    if isinstance(problem, Mdp):
+        visited = exact.reachable(problem, mu)
+    elif isinstance(problem, Log):
+        visited = np.bincount(problem.state, minlength=len(pi)) > 0
+    else:
+        visited = mu.any(axis=1)
+
+    def first(cells: Bools) -> tuple[str, str]:
+        s, a = np.argwhere(cells)[0]
+        return repr(problem.states[s]), repr(problem.actions[problem.action_ids[s, a]])
+
+    for name, table in ((behavior, mu), (target, pi)):
+        if name and (silent := visited & ~table.any(axis=1)).any():
+            state = first(silent[:, None])[0]
+            raise InputError(f"{name.name} gives no action for state {state}, which episodes reach.")
+    if (uncovered := visited[:, None] & (pi > 0) & (mu == 0)).any():
+        state, action = first(uncovered)
+        raise InputError(
+            f"The behavior never takes action {action} in state {state}, but the target policy "
+            "does, so its values cannot be learned. Give that action a probability above 0."
+        )
+    if isinstance(problem, Log):
+        taken = np.zeros(mu.shape, bool)
+        taken[problem.state, problem.action] = True
+        if (impossible := taken & (mu == 0)).any():
+            state, action = first(impossible)
+            raise InputError(
+                f"The log takes action {action} in state {state}, "
+                "which the behavior gives a probability of 0."
+            )
+    return visited
+
+
+@_cached
+def state_values(problem: Problem, policy: PolicyName | None, gamma: float) -> Floats:
+    """v of the policy; NaN where it is unknown."""
+    if not isinstance(problem, Mdp) or policy is None:
+        return np.full(len(problem.states), np.nan)
+    table = policy_table(problem, policy, gamma)
+    values = exact.policy_values(problem, table, gamma)
+    return np.where(table.any(axis=1) | (problem.action_counts == 0), values, np.nan)
+
+
+@_cached
+def state_entries(problem: Problem, policy: PolicyName | None, gamma: float) -> Entries:
+    acts = problem.action_counts > 0
+    return Entries(_names(problem)[acts], None, state_values(problem, policy, gamma)[acts])
+
+
+@_cached
+def action_entries(problem: Problem, policy: PolicyName | None, gamma: float) -> Entries:
+    """The legal pairs with q of the policy, or with q* when there is none."""
+    if not isinstance(problem, Mdp):
+        q = np.full(problem.legal.shape, np.nan)
+    elif policy is None:
+        q = optimal_q(problem, gamma)
+    else:
+        q = exact.action_values(problem, state_values(problem, policy, gamma), gamma)
+    actions = np.array(problem.actions, object)[problem.action_ids[problem.legal]]
+    return Entries(np.repeat(_names(problem), problem.action_counts), actions, q[problem.legal])
+
+
+def _names(problem: Problem) -> "np.ndarray[tuple[int], np.dtype[np.object_]]":
+    return np.fromiter(problem.states, object, len(problem.states))
+
+
+@_cached
+def return_lines(
+    mdp: Mdp, gamma: float, epsilon: float, time_limit: int
+) -> tuple[tuple[str, str, float], ...]:
+    """The expected returns of the policies that control aims at, under the curves' own terms."""
+    q_star = optimal_q(mdp, gamma)
+    policies = {"optimal": exact.greedy_policy(mdp, q_star)}
+    if epsilon > 0:
+        policies["ε-greedy around q*"] = exact.greedy_policy(mdp, q_star, epsilon)
+        soft_q = exact.best_soft_q(mdp, gamma, epsilon)
+        policies["best ε-soft"] = exact.greedy_policy(mdp, soft_q, epsilon)
+    returns = {
+        (discount, label): exact.start_return(mdp, policy, discount, time_limit)
+        for discount in {1.0, gamma}
+        for label, policy in policies.items()
+    }
+    return tuple(
+        (metric, label, returns[discount, label])
+        for metric, discount in (("episode_return", 1.0), ("discounted_return", gamma))
+        for label in policies
+        if math.isfinite(returns[discount, label])
+    )

@@ -1,0 +1,107 @@
+"""Every update of one run, seen by running the algorithm uncompiled on tables that report writes.
+
+The target and the error are read from the algorithm's own variables `target` and `delta`, so that
+algorithms need no logging code.
+"""
+
+import contextlib
+import math
+import sys
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.arrays import Floats, Ints
+from rlbench.engine.algorithm import is_estimate
+from rlbench.engine.tabular import TabularRunner
+from rlbench.engine.workspace import Workspace
+
+MAX_UPDATES = 2_000_000
+
+Listener = Callable[[int, float, float, Mapping[str, Any]], None]
+
+
+class Update(NamedTuple):
+    episode: int
+    step: int
+    table: str
+    state: str
+    action: str | None
+    target: float
+    error: float
+    before: float
+    after: float
+
+
+class WatchedTable(np.ndarray[Any, np.dtype[np.float64]]):
+    """Tells its listener the flat index, old value and new value of each entry assigned to."""
+
+    whole: Floats
+    listener: Listener
+
+    def __array_finalize__(self, source: Any) -> None:
+        self.__dict__.update(getattr(source, "__dict__", {}))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        plain = self.view(np.ndarray)
+        if not np.may_share_memory(plain, self.whole):  # a copy, or the result of arithmetic
+            plain[index] = value
+            return
+        before = np.array(plain[index]).ravel()
+        plain[index] = value
+        first = plain.ctypes.data - self.whole.ctypes.data
+        offsets = sum(
+            axis[index] * stride
+            for axis, stride in zip(_coordinates(plain.shape), plain.strides, strict=True)
+        )
+        variables = sys._getframe(1).f_locals
+        for entry, old in zip(np.ravel(first + offsets) // plain.itemsize, before, strict=True):
+            self.listener(int(entry), float(old), float(self.whole.flat[entry]), variables)
+
+
+@lru_cache(maxsize=8)
+def _coordinates(shape: tuple[int, ...]) -> list[Ints]:
+    return [np.broadcast_to(axis, shape) for axis in np.indices(shape, sparse=True)]
+
+
+def watched(table: Floats, listener: Listener) -> WatchedTable:
+    view = table.view(WatchedTable)
+    view.whole, view.listener = table, listener
+    return view
+
+
+class _Full(Exception):
+    pass
+
+
+def list_updates(runner: TabularRunner, seed: int) -> list[Update]:
+    """The run's first MAX_UPDATES updates."""
+    problem = runner.problem
+    updates: list[Update] = []
+
+    def watch(name: str, table: Floats, run: Any) -> WatchedTable:
+        def note(entry: int, before: float, after: float, variables: Mapping[str, Any]) -> None:
+            if len(updates) == MAX_UPDATES:
+                raise _Full
+            s, a = divmod(entry, table.size // len(table))
+            action = problem.actions[problem.action_ids[s, a]] if table.ndim == 2 else None
+            step = int(variables.get("tau", variables.get("t", run.steps - 1)))
+            target = float(variables.get("target", math.nan))
+            error = float(variables.get("delta", target - before))
+            where = (run.episode + 1, step, name, problem.states[s], action)
+            updates.append(Update(*where, target, error, before, after))
+
+        return watched(table, note)
+
+    def attach(space: Workspace, run: Any) -> None:
+        estimates = list(filter(is_estimate, space.arguments))
+        for name in estimates:
+            space.arguments[name] = watch(name, space.arguments[name], run)
+        if not estimates:
+            space.table = watch("Q" if space.table.ndim == 2 else "V", space.table, run)
+
+    with contextlib.suppress(_Full):
+        runner.run_plain(np.array([seed]), attach)
+    return updates

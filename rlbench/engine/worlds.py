@@ -1,0 +1,207 @@
+"""Where experience comes from: an outcome table, a log, or Python code.
+
+Each world has `start(run)`, `move(run, a)` and `scripted_action(run)`, and is plain data that
+compiled code can take. `run` is the record of the episode in progress.
+"""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlbench.arrays import Bools, Floats, Ints
+from rlbench.compiling import inlined, inlined_methods
+from rlbench.engine.randomness import normal, uniform
+from rlbench.envs.model import Log, Mdp, Problem, Stepped
+
+Move = tuple[int, float, bool, bool]  # s_next, r, terminated, truncated
+
+OUTCOME = np.dtype(
+    [
+        ("reward", "f8"),
+        ("reward_sd", "f8"),
+        ("next_state", "u4"),
+        ("first", "u4"),
+        ("count", "u4"),
+        ("terminated", "?"),
+        ("certain", "?"),
+    ],
+    align=True,
+)
+
+
+@inlined
+def _draw(thresholds: Floats, first: int, count: int, run: Any) -> int:
+    """Bisect cumulative probabilities, without the branches that a processor would mispredict."""
+    u = uniform(run)
+    while count > 1:
+        half = count // 2
+        first += half * (u >= thresholds[first + half - 1])
+        count -= half
+    return first
+
+
+@inlined_methods
+class TableWorld(NamedTuple):
+    """Samples an Mdp. A pair with one certain outcome holds it itself, which saves a look-up."""
+
+    pairs: NDArray[np.void]  # [s, a]
+    outcomes: NDArray[np.void]
+    thresholds: Floats
+    starts: Ints
+    start_thresholds: Floats
+
+    def start(self, run: Any) -> int:
+        s: int = self.starts[_draw(self.start_thresholds, 0, len(self.starts), run)]
+        return s
+
+    def move(self, run: Any, a: int) -> Move:
+        pair = self.pairs[run.state, a]
+        if pair["certain"]:
+            return int(pair["next_state"] + 0), pair["reward"], pair["terminated"], False
+        outcome = self.outcomes[_draw(self.thresholds, pair["first"] + 0, pair["count"] + 0, run)]
+        r = outcome["reward"]
+        if outcome["reward_sd"] > 0:
+            r += outcome["reward_sd"] * normal(run)
+        return int(outcome["next_state"] + 0), r, outcome["terminated"], False
+
+    def scripted_action(self, run: Any) -> int:
+        return -1
+
+
+@inlined_methods
+class LogWorld(NamedTuple):
+    """Replays a Log, actions included."""
+
+    first_step: Ints
+    state: Ints
+    action: Ints
+    reward: Floats
+    last_state: Ints
+    terminated: Bools
+
+    def start(self, run: Any) -> int:
+        s: int = self.state[self.first_step[run.episode]]
+        return s
+
+    def move(self, run: Any, a: int) -> Move:
+        row = self.first_step[run.episode] + run.steps
+        if a != self.action[row]:
+            raise ValueError("a log can only replay its own actions: use env.epsilon_greedy")
+        if row + 1 < self.first_step[run.episode + 1]:
+            return self.state[row + 1], self.reward[row], False, False
+        terminated = self.terminated[run.episode]
+        return self.last_state[run.episode], self.reward[row], terminated, not terminated
+
+    def scripted_action(self, run: Any) -> int:
+        row = self.first_step[run.episode] + run.steps
+        a: int = self.action[row] if row < self.first_step[run.episode + 1] else -1
+        return a
+
+
+_REWARD, _CODE = 0, 1  # the code is 4 * state + 2 * truncated + terminated, or -1 for no reply
+
+
+@inlined_methods
+class PythonWorld(NamedTuple):
+    """Calls back into Python for each step, so that only the environment runs uncompiled."""
+
+    call_reset: Any
+    call_step: Any
+    reply: Floats
+
+    def start(self, run: Any) -> int:
+        self.call_reset(run.seed, run.episode)
+        return self.take_reply()[0]
+
+    def move(self, run: Any, a: int) -> Move:
+        self.call_step(a)
+        return self.take_reply()
+
+    def take_reply(self) -> Move:
+        code = int(self.reply[_CODE])
+        if code < 0:
+            raise InterruptedError
+        self.reply[_CODE] = -1
+        return code >> 2, self.reply[_REWARD], code & 1 != 0, code & 2 != 0
+
+    def scripted_action(self, run: Any) -> int:
+        return -1
+
+
+World = TableWorld | LogWorld | PythonWorld
+
+
+@contextmanager
+def open_world(problem: Problem) -> Iterator[World]:
+    if isinstance(problem, Mdp):
+        yield _table_world(problem)
+    elif isinstance(problem, Log):
+        yield LogWorld(*(getattr(problem, name) for name in LogWorld._fields))
+    else:
+        assert isinstance(problem, Stepped)
+        with _python_world(problem) as world:
+            yield world
+
+
+@lru_cache(maxsize=4)
+def _table_world(mdp: Mdp) -> TableWorld:
+    outcomes = np.zeros(len(mdp.reward), OUTCOME)
+    for name in ("reward", "reward_sd", "next_state", "terminated"):
+        outcomes[name] = getattr(mdp, name)
+    first, count = mdp.first_outcome[:-1], np.diff(mdp.first_outcome)
+    pairs = outcomes[np.minimum(first, len(outcomes) - 1)]
+    pairs["first"], pairs["count"] = first, count
+    pairs["certain"] = (count == 1) & (pairs["reward_sd"] == 0)
+    running = np.concatenate([[0], np.cumsum(mdp.probability)])
+    thresholds = running[1:] - np.repeat(running[first], count)
+    starts = np.flatnonzero(mdp.start)
+    return TableWorld(
+        pairs.reshape(mdp.legal.shape), outcomes, thresholds, starts, np.cumsum(mdp.start[starts])
+    )
+
+
+@contextmanager
+def _python_world(problem: Stepped) -> Iterator[PythonWorld]:
+    encode = problem.encode
+    assert encode is not None
+    reply = np.array([0.0, -1.0])
+    slots: Any = memoryview(reply)  # quicker to assign to than the array
+    env: Any = None
+    # An exception cannot cross compiled code. The missing reply stops it, and we raise this.
+    raised: BaseException = KeyboardInterrupt()
+
+    def reset(seed: int, episode: int) -> None:
+        nonlocal env, raised
+        try:
+            if episode == 0:  # a new environment, so that nothing carries over between seeds
+                if env is not None:
+                    env.close()
+                env = problem.make()
+            slots[_CODE] = 4 * encode(env.reset(seed=seed if episode == 0 else None)[0])
+        except BaseException as error:
+            raised = error
+
+    def step(a: int) -> None:
+        nonlocal raised
+        try:
+            observation, r, terminated, truncated, _ = env.step(a)
+            slots[_REWARD] = float(r)
+            slots[_CODE] = 4 * encode(observation) + (1 if terminated else 2 if truncated else 0)
+        except BaseException as error:
+            raised = error
+
+    whole = ctypes.c_int64
+    try:
+        yield PythonWorld(
+            ctypes.CFUNCTYPE(None, whole, whole)(reset), ctypes.CFUNCTYPE(None, whole)(step), reply
+        )
+    except InterruptedError:
+        raise raised from None
+    finally:
+        if env is not None:
+            env.close()
