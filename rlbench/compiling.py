@@ -5,7 +5,9 @@ that compiled code can come from.
 """
 
 import contextlib
+import functools
 import inspect
+import logging
 import os
 import shutil
 import tempfile
@@ -31,7 +33,9 @@ COMPILED_SOURCES = fingerprint("compiling.py", "algorithms/**/*.py", "engine/**/
 KEPT_CACHES = 20
 INLINED = {"forceinline": True, "no_cpython_wrapper": True, "error_model": "numpy"}
 
+log = logging.getLogger(__name__)
 _compile_lock = threading.RLock()
+_methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 
 def inlined(function: F) -> F:
@@ -41,18 +45,27 @@ def inlined(function: F) -> F:
 
 
 def inlined_methods(cls: T) -> T:
-    """Let compiled code call the methods of a NamedTuple class, which Python can still call."""
+    """Let compiled code call the methods of a NamedTuple class, which Python can still call.
 
-    def register(name: str, method: Callable[..., Any]) -> None:
-        def choose(self: Any, *args: Any) -> Callable[..., Any] | None:
-            return method if self.instance_class is cls else None
-
-        overload_method(numba.types.BaseNamedTuple, name, jit_options=INLINED, strict=False)(choose)
-
+    Methods of one name must have the same parameters in every class.
+    """
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
-            register(name, method)
+            if name not in _methods:
+                _register_method(name, method)
+            _methods[name][cls] = method
     return cls
+
+
+def _register_method(name: str, example: Callable[..., Any]) -> None:
+    by_class = _methods[name] = {}
+
+    @functools.wraps(example)  # numba lowers a call by this signature
+    def choose(self: Any, *args: Any, **kwargs: Any) -> Callable[..., Any] | None:
+        return by_class.get(getattr(self, "instance_class", tuple))
+
+    # On BaseTuple, which numba consults after the fields, so that no field is hidden.
+    overload_method(numba.types.BaseTuple, name, jit_options=INLINED, strict=False)(choose)
 
 
 class Kernel(Generic[P, R]):
@@ -91,6 +104,8 @@ class Kernel(Generic[P, R]):
         renamed.__qualname__ = f"{source.__name__}_{key}"
         dispatcher = numba.njit(**self._options)(renamed)
         folder = _cache_folder()
+        if not (folder and any(folder.glob(f"*/*{key}*.nbi"))):
+            log.info("Compiling %s; later runs start at once.", self._identity or source.__name__)
         if folder:
             usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
             try:

@@ -16,3 +16,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     names = list(by_lower_case.values())
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
+
+
+class RunError(RuntimeError):
+    """Work stopped part-way, through no fault of the input. The command line exits with status 1."""

@@ -53,7 +53,7 @@ class Algorithm:
     @property
     def identity(self) -> str:
         """Changes whenever its behaviour may, beyond what rlbench's own sources say."""
-        return f"{self.function.__module__}.{self.function.__qualname__}"
+        return self.function.__name__
 
     def plain_driver(self) -> Driver:
         return _DRIVERS[self.kind](self.function)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rlbench import exact
 from rlbench.arrays import Floats, Ints
 from rlbench.engine import sums, truth
 from rlbench.engine.algorithm import Algorithm
@@ -53,7 +52,7 @@ class TabularRunner(ABC):
 
     def warm_up(self) -> None:
         """Compile, or load from the cache, without running anything."""
-        self._run(np.zeros(0, np.int64), False, compiled=True)
+        self.run(np.zeros(0, np.int64), raw=False)
 
     def _run(self, seeds: Ints, raw: bool, compiled: bool, watcher: Watcher | None = None) -> Block:
         space = Workspace(self.algorithm, self.problem, self.keys, self._policies())
@@ -244,5 +243,5 @@ class ControlRunner(TabularRunner):
         if self.keys["regret"]:
             Q = np.full((len(q_rms), *mdp.legal.shape), -np.inf)
             Q.reshape(len(Q), mdp.legal.size)[:, recorder.entries] = recorder.values
-            scores += exact.judge_greedy(mdp, Q, truth.optimal_q(mdp, self.gamma), self.gamma)
+            scores += truth.greedy_judge(mdp, self.gamma)(Q)
         return scores

@@ -19,6 +19,11 @@ optimal_q = _cached(exact.optimal_q)
 reachable = _cached(exact.reachable)
 
 
+@_cached
+def greedy_judge(mdp: Mdp, gamma: float) -> exact.GreedyJudge:
+    return exact.GreedyJudge(mdp, optimal_q(mdp, gamma), gamma)
+
+
 class PolicyName(NamedTuple):
     """A policy as the user named it. For a file, `contents` is a hash of what it holds."""
 

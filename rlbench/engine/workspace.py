@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from rlbench.algorithms.batch import Model
 from rlbench.algorithms.schedules import Decay
 from rlbench.algorithms.traces import Traces
-from rlbench.arrays import Floats
+from rlbench.arrays import Floats, Ints
 from rlbench.engine.algorithm import PREDICTION, Algorithm, is_estimate, is_table
 from rlbench.engine.block import Keys
-from rlbench.envs.model import Problem
+from rlbench.envs.model import Log, Problem
 
+_MOST_TRANSITIONS = 10_000_000
 _CACHE_LINES = 16  # numbers of padding, so that no two threads write to one cache line
 
 
@@ -39,7 +41,8 @@ class Workspace:
         self._size = int(np.prod(self._shape))
         self._width = self._size // states
         tables = 1 + sum(map(is_table, algorithm.parameters)) + isinstance(keys.get("alpha"), str)
-        self.memory: Floats = padded(tables * self._size + states)
+        model_size = 6 * (states + 1) + 3 if "model" in algorithm.parameters else 0
+        self.memory: Floats = padded(tables * self._size + states + model_size)
         self._used = 0
 
         self.table = self._estimate()
@@ -72,6 +75,8 @@ class Workspace:
             state, action = padded(self._size, np.int64), padded(self._size, np.int64)
             position = padded(self._size, np.int64).reshape(-1, self._width)
             return Traces(state, action, padded(self._size), position, padded(1, np.int64))
+        if name == "model":
+            return self._model()
         value = self._keys[name]
         if name == "alpha" and isinstance(value, str):
             return Decay(schedule_power(value), self._take(self._size), self._width)
@@ -80,3 +85,27 @@ class Workspace:
         if isinstance(annotation, type) and issubclass(annotation, IntEnum):
             return annotation[value.upper()]
         return value
+
+    def _model(self) -> Model:
+        nodes, problem = self._size + 1, self._problem
+        edges = 1 + min(nodes**2, len(getattr(problem, "reward", ())) or _MOST_TRANSITIONS)
+        # On a log there is no truth, so only the last solution is looked at.
+        is_measured = not isinstance(problem, Log) or self._keys["watch_state"] is not None
+
+        def whole(size: int) -> Ints:
+            return self._take(size).view(np.int64)
+
+        return Model(
+            node=whole(nodes),
+            state=whole(nodes),
+            visits=self._take(nodes),
+            endings=self._take(nodes),
+            reward_total=self._take(nodes),
+            newest_edge=whole(nodes),
+            source=np.empty(edges, np.int64),
+            target=np.empty(edges, np.int64),
+            count=np.empty(edges),
+            older_edge=np.empty(edges, np.int64),
+            used=whole(3),
+            first_solved=1 if is_measured else self._keys["episodes"],
+        )

@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - override /env: blackjack
+algo:
+  name: glie_mc
+  kind: control
+  function: control.glie_mc
+  about: Monte Carlo control
+alpha: 1/N
+epsilon: 1/k

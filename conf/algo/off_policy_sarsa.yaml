@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /env: cliff_walking
+algo:
+  name: off_policy_sarsa
+  kind: control
+  function: control.off_policy_sarsa
+  about: SARSA toward an action drawn from another policy

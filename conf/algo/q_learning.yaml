@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /env: cliff_walking
+algo:
+  name: q_learning
+  kind: control
+  function: control.q_learning
+  about: Off-policy one-step control

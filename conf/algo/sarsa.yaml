@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - override /env: cliff_walking
+algo:
+  name: sarsa
+  kind: control
+  function: control.sarsa
+  about: On-policy one-step control

@@ -1,0 +1,6 @@
+# @package _global_
+algo:
+  name: td0
+  kind: prediction
+  function: prediction.td0
+  about: One-step temporal difference

@@ -1,0 +1,37 @@
+"""The Python interface."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rlbench.sweeps.plan import make_plan
+from rlbench.sweeps.request import python_request
+from rlbench.sweeps.sweep import run_sweep
+from rlbench.sweeps.tables import Tables, open_tables
+
+
+class Result(Tables):
+    """A sweep's tables: `curves`, `runs`, `values`, `summary`, `truth`, `history`, `updates`."""
+
+    def __init__(self, tables: Tables) -> None:
+        vars(self).update(vars(tables))
+
+
+def sweep(
+    *overrides: str,
+    arms: Iterable[Mapping[str, Any]] = (),
+    config_dir: str | os.PathLike[str] | None = None,
+    **keys: Any,
+) -> Result:
+    """Run every combination of the keys' values, as `python -m rlbench -m` does.
+
+    `overrides` are in the command line's form, such as "env.size=19". Each of `arms` is a sweep of
+    its own, under the shared keys. Files are written only if `out` is given.
+    """
+    return Result(run_sweep(make_plan(python_request("sweep", overrides, arms, config_dir, keys))))
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """The result that a sweep wrote to `folder`."""
+    return Result(open_tables(Path(folder).expanduser()))

@@ -1,0 +1,62 @@
+"""Arguments that the subcommands share."""
+
+import argparse
+import re
+import shlex
+from typing import TYPE_CHECKING, NoReturn
+
+from rlbench.errors import InputError
+from rlbench.sources import digest
+
+if TYPE_CHECKING:
+    from rlbench.sweeps.request import Request
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes `key=value` overrides among the options, and Hydra's options for finding configs."""
+
+    def __init__(self, command: str, description: str, epilog: str = "", words: str = "key=value"):
+        super().__init__(
+            prog=f"python -m rlbench {command}".strip(),
+            description=description,
+            epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        self.add_argument("overrides", nargs="*", metavar=words)
+        self.add_argument(
+            "--config-dir", "-cd", action="append", default=[], metavar="DIR",
+            help="a folder of your own configs, laid out like conf/",
+        )  # fmt: skip
+        self.add_argument(
+            "--config-name", "-cn", default="config", metavar="NAME",
+            help="the primary config to start from",
+        )  # fmt: skip
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. Keys are given as key=value; see --help.")
+
+    def read(self, arguments: list[str]) -> argparse.Namespace:
+        parsed = self.parse_intermixed_args(arguments)
+        parsed.command = f"{self.prog} {shlex.join(arguments)}".strip()
+        return parsed
+
+
+def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request":
+    from rlbench.sweeps.request import Request, from_overrides
+
+    values = from_overrides(parsed.overrides, multirun)
+    return Request(values, [], tuple(parsed.config_dir), parsed.config_name, parsed.command)
+
+
+def default_out(request: "Request", prefix: str = "") -> str:
+    """A readable folder name that depends only on what is computed."""
+    from rlbench.sweeps.keys import OPTION_KEYS, spelled
+    from rlbench.sweeps.request import abridged
+
+    keys = sorted(request.values.keys() - OPTION_KEYS.keys())
+    words = [f"{key}-{abridged(request.values[key])}" for key in keys]
+    readable = re.sub(r"[^\w.+-]+", "-", "_".join([prefix, *words]).replace(",", "+"), flags=re.A)
+    exact = [f"{key}={spelled(request.values[key])}" for key in keys]
+    mark = digest(*exact, *request.config_dirs, request.config_name)[:6]
+    return f"results/sweeps/{readable.strip('_-.')[:80] or 'default'}_{mark}"

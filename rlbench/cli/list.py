@@ -1,0 +1,29 @@
+"""`python -m rlbench list`"""
+
+from rlbench.cli.arguments import Parser
+from rlbench.errors import InputError, suggest
+from rlbench.sweeps.compose import Composer
+
+GROUPS = {"algo": "Algorithms", "env": "Environments", "experiment": "Experiments"}
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("list", "Lists what algo=, env= and experiment= can name.", words="GROUP")
+    parsed = parser.read(arguments)
+    composer = Composer(tuple(parsed.config_dir), parsed.config_name)
+    for group in parsed.overrides or GROUPS:
+        if group not in GROUPS:
+            raise InputError(f"There is no group {group}. {suggest(group, GROUPS)}")
+        print(f"{GROUPS[group]} ({group}=)")
+        for name in composer.choices(group):
+            print(f"  {name:<22}{_about(composer, group, name)}")
+        print()
+    return 0
+
+
+def _about(composer: Composer, group: str, name: str) -> str:
+    if group == "experiment":  # its file's opening comment
+        first_line = composer.experiment_file(name).read_text(encoding="utf-8").partition("\n")[0]
+        return first_line.removeprefix("#").strip() if first_line.startswith("#") else ""
+    node = composer.compose((group, name))[group]
+    return f"{node['kind']:<12}{node.get('about', '')}" if group == "algo" else node.get("about", "")

@@ -1,0 +1,55 @@
+"""Picks the subcommand, and turns errors into messages and exit statuses."""
+
+import gc
+import importlib
+import logging
+import os
+import sys
+
+from rlbench.errors import InputError, RunError, suggest
+
+COMMANDS = {
+    "list": "the algorithms, environments and experiments",
+}
+
+
+def main(arguments: list[str]) -> int:
+    """0 is fine; 1 means that a run, a check or a verification failed; 2 is bad usage or input."""
+    word = arguments[0] if arguments else ""
+    try:
+        if word in COMMANDS:
+            module, arguments = word, arguments[1:]
+        elif word.isidentifier():
+            raise InputError(f"{word} is no command, nor a key=value. {suggest(word, COMMANDS)}")
+        else:
+            module = "sweep"
+        status: int = importlib.import_module(f"rlbench.cli.{module}").main(arguments)
+    except InputError as error:
+        print(f"rlbench: {error}", file=sys.stderr)
+        return 2
+    except RunError as error:
+        print(f"rlbench: {error} The same command goes on from where it stopped.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nInterrupted. The same command goes on from where it stopped.", file=sys.stderr)
+        return 130
+    return status
+
+
+def run() -> None:
+    """The entry point of a process of its own."""
+    # Imports make many objects and little garbage, so collecting them as usual only costs time.
+    gc.set_threshold(200_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    logger = logging.getLogger("rlbench")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    try:
+        status = main(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # as when piped into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    gc.freeze()
+    sys.exit(status)

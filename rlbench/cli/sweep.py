@@ -1,0 +1,73 @@
+"""`python -m rlbench [-m] key=value ...`"""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from rlbench.cli.arguments import Parser, default_out, request_from
+from rlbench.cli.main import COMMANDS
+from rlbench.sweeps.keys import KEYS
+
+if TYPE_CHECKING:
+    from rlbench.sweeps.plan import Plan
+
+DESCRIPTION = """\
+Runs reinforcement-learning algorithms over many seeds, and measures them against exact values.
+
+  python -m rlbench -m algo=td0,mc alpha=0.05,0.1
+  python -m rlbench -m algo=sarsa,q_learning env=FrozenLake-v1 gamma=0.99
+  python -m rlbench algo=batch_td env=my_episodes.csv
+  python -m rlbench experiment=cliff_walking seeds=500
+"""
+
+_GROUPS = {
+    "algo": "a name from `list`, or FILE.py:FUNCTION",
+    "env": "a name from `list`, a Gymnasium id, or a file; its options are env.KEY=",
+    "experiment": "a name from `list`, or a YAML file of arms",
+}
+
+
+def _epilog() -> str:
+    def section(title: str, meanings: dict[str, str]) -> str:
+        lines = "\n".join(f"{name:<20}{meaning}" for name, meaning in meanings.items())
+        return f"{title}:\n{textwrap.indent(lines, '  ')}"
+
+    keys = _GROUPS | {name: key.meaning for name, key in KEYS.items()}
+    return f"{section('commands (each has its own --help)', COMMANDS)}\n\n{section('keys', keys)}"
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("", DESCRIPTION, _epilog())
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep lists of values")
+    parser.add_argument("-c", "--cfg", choices=["job"], help="show the resolved config, and stop")
+    parser.add_argument("--resolve", action="store_true", help="accepted with --cfg, as in Hydra")
+    parsed = parser.read(arguments)
+    request = request_from(parsed, parsed.multirun)
+
+    from rlbench.sweeps.plan import make_plan
+
+    plan = make_plan(request)
+    plan.options["out"] = plan.options["out"] or default_out(request)
+    return _show_config(plan) if parsed.cfg else _run(plan)
+
+
+def _show_config(plan: "Plan") -> int:
+    import yaml
+
+    from rlbench.sweeps.manifest import seed_ranges
+
+    documents = []
+    for setting in plan.settings:
+        is_counted = seed_ranges(setting.seeds) == [[0, len(setting.seeds)]]
+        seeds = {"seeds": len(setting.seeds)} if is_counted else {"seed": setting.seeds.tolist()}
+        documents.append(setting.description | seeds | plan.options)
+    print(yaml.safe_dump_all(documents, sort_keys=False, allow_unicode=True), end="")
+    return 0
+
+
+def _run(plan: "Plan") -> int:
+    from rlbench.report.terminal import format_summaries
+    from rlbench.sweeps.sweep import run_sweep
+
+    tables = run_sweep(plan, lambda summaries: print(format_summaries(summaries), flush=True))
+    print(f"\nWrote {plan.options['out']}: {', '.join(tables.manifest['files'])}, manifest.json")
+    return int(any("errors" in entry for entry in tables.manifest["settings"]))

@@ -1,0 +1,113 @@
+"""manifest.json: what a folder holds, and what made it."""
+
+import json
+import os
+import platform
+import subprocess
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlbench.arrays import Ints
+from rlbench.errors import InputError
+from rlbench.sources import ROOT, digest, fingerprint
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+Manifest = dict[str, Any]
+
+# Everything that can change a number. Read once, to describe the code that this process runs.
+CODE = fingerprint("*.py", *(f"{part}/**/*.py" for part in ("algorithms", "engine", "envs", "exact", "sweeps")))
+_NUMERIC_PACKAGES = ("numpy", "numba", "scipy", "gymnasium", "torch")
+
+
+@cache
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+@cache
+def code_version() -> str:
+    """Runs are reused only under the same code and numeric libraries."""
+    return digest(CODE, *(str(_version(package)) for package in _NUMERIC_PACKAGES))
+
+
+@cache
+def provenance() -> Manifest:
+    packages = ("rlbench", *_NUMERIC_PACKAGES, "pandas", "hydra-core", "joblib")
+    versions = {package: version for package in packages if (version := _version(package))}
+    return {
+        "fingerprint": CODE,
+        "commit": _commit(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "versions": {"python": platform.python_version(), **versions},
+    }
+
+
+def _commit() -> str | None:
+    """Of rlbench itself: from its checkout, or from what pip noted when installing from git."""
+    try:
+        if (ROOT / ".git").exists():
+            command = ["git", "-C", str(ROOT), "rev-parse", "HEAD"]
+            return subprocess.run(command, capture_output=True, text=True).stdout.strip() or None
+        origin = json.loads(metadata.distribution("rlbench").read_text("direct_url.json") or "{}")
+    except (OSError, metadata.PackageNotFoundError):
+        return None
+    commit: str | None = origin.get("vcs_info", {}).get("commit_id")
+    return commit
+
+
+def seed_ranges(seeds: Ints) -> list[list[int]]:
+    """Ascending seeds as [start, stop) pairs."""
+    breaks = np.flatnonzero(np.diff(seeds) != 1) + 1 if seeds[-1] - seeds[0] >= len(seeds) else []
+    return [[int(part[0]), int(part[-1]) + 1] for part in np.split(seeds, breaks)]
+
+
+def seeds_of(entry: Manifest) -> Ints:
+    """The seeds of one of a manifest's `settings`."""
+    return np.concatenate([np.arange(start, stop) for start, stop in entry["seeds"]])
+
+
+def relative(path: str | Path, start: Path) -> str:
+    """Relative, so that a folder kept in a repository means the same in every clone."""
+    try:
+        return Path(os.path.relpath(Path(path).resolve(), start.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return str(Path(path).resolve())
+
+
+def write_manifest(manifest: Manifest, folder: Path) -> None:
+    # A line for each setting: readable, and far quicker than `indent`.
+    def line(value: Any) -> str:
+        return json.dumps(value, default=repr)
+
+    entries = {key: line(value) for key, value in manifest.items() if key != "settings"}
+    entries["settings"] = "[\n  " + ",\n  ".join(map(line, manifest["settings"])) + "\n ]"
+    body = ",\n".join(f' "{key}": {value}' for key, value in entries.items())
+    (folder / MANIFEST).write_text(f"{{\n{body}\n}}\n", encoding="utf-8", newline="\n")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        if (folder / ".rlbench").is_dir():
+            raise InputError(f"The sweep in {folder} is unfinished. Run its command again.")
+        raise InputError(f"{folder} holds no results: there is no {MANIFEST} in it.")
+    try:
+        manifest: Manifest = json.loads(path.read_bytes())
+        if manifest["format"] > FORMAT:
+            raise InputError(f"{folder} has format {manifest['format']}. Upgrade rlbench to open it.")
+        names = [Path(name) for name in manifest["files"]]
+        if manifest["settings"] and not any(name.anchor or ".." in name.parts for name in names):
+            return manifest
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise InputError(f"{path} is damaged, or was not written by rlbench.")

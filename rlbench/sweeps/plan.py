@@ -1,0 +1,235 @@
+"""From a request to validated settings. All bad input is found here, before any work."""
+
+import dataclasses
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from hydra.core.override_parser.types import Glob
+
+from rlbench.arrays import Ints
+from rlbench.engine.algorithm import builtin
+from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem
+from rlbench.envs.model import Problem
+from rlbench.errors import InputError, suggest
+from rlbench.sweeps.compose import Composer, Config, read_yaml, resolved
+from rlbench.sweeps.keys import KEYS, MAX_RUNS, OPTION_KEYS, SETTING_KEYS, checked, spelled
+from rlbench.sweeps.request import Grid, Request, from_keywords
+from rlbench.sweeps.setting import Method, Setting, complete
+
+MAX_SETTINGS = 100_000
+# These configs serve env=FILE and env=ID, and are no environments themselves.
+TEMPLATES = ("mdp_file", "episode_file", "grid_file", "gymnasium")
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request
+    settings: list[Setting]
+    options: dict[str, Any]  # the OPTION_KEYS
+    columns: list[str]  # the setting's columns in every table
+
+
+def make_plan(request: Request) -> Plan:
+    return _Planner(request).plan()
+
+
+class _Planner:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.composer = Composer(request.config_dirs, request.config_name)
+        self.problems: dict[str, Problem] = {}
+        self.settings: dict[str, Setting] = {}
+        self.options: dict[str, Any] | None = None
+        self.used = {"algo", "env", "seeds", "seed", *OPTION_KEYS}
+        self.configured: set[str] = set()  # unknown keys met in config files
+        self.function_names: dict[Any, str] = {}
+        self.runs = 0
+
+    def plan(self) -> Plan:
+        arms = [self._without_globs(arm) for arm in self._arms()]
+        sizes = [math.prod(len(arm[key]) for key in arm if key != "seed") for arm in arms]
+        if sum(sizes) > MAX_SETTINGS:
+            raise InputError(f"This sweep has {sum(sizes):,} settings; the limit is {MAX_SETTINGS:,}.")
+        for arm in arms:
+            self._add_arm(arm)
+        given = list(dict.fromkeys(key for arm in arms for key in arm))
+        self._refuse_unused([*given, *self.configured])
+        assert self.options is not None
+        settings = list(self.settings.values())
+        return Plan(self.request, settings, self.options, _columns(settings, given))
+
+    def _arms(self) -> list[Grid]:
+        values, arms = dict(self.request.values), self.request.arms
+        if "seed" in values and "seeds" in values:
+            raise InputError("Give seeds= (how many) or seed= (which ones), not both.")
+        if "experiment" in values:
+            name, *others = values.pop("experiment")
+            if others or not isinstance(name, str):
+                raise InputError("Run one experiment at a time; `rlbench report` runs several.")
+            arms = _experiment_arms(read_yaml(self.composer.experiment_file(name)), name)
+        if "algo" in values:  # keep the arms that were made for these algorithms, if any
+            kept = [
+                {**arm, "algo": chosen}
+                for arm in arms
+                if (chosen := [algo for algo in arm.get("algo", []) if algo in values["algo"]])
+            ]
+            if {algo for arm in kept for algo in arm["algo"]} == set(map(spelled, values["algo"])):
+                arms = kept
+                del values["algo"]
+        return [arm | values for arm in arms or [{}]]
+
+    def _without_globs(self, arm: Grid) -> Grid:
+        for key, (first, *_) in arm.items():
+            if isinstance(first, Glob):
+                names = [name for name in self.composer.choices(key) if name not in TEMPLATES]
+                arm = arm | {key: first.filter(names)}
+                if not arm[key]:
+                    raise InputError(f"The glob for {key} matches no config.")
+        return arm
+
+    def _add_arm(self, arm: Grid) -> None:
+        for key in ("seeds", *OPTION_KEYS):
+            if len(arm.get(key, [])) > 1:
+                raise InputError(f"{key} takes one value; it cannot be swept.")
+        chosen = [checked("seed", seed) for seed in arm.get("seed", []) if seed is not None]
+        seeds = np.unique(np.array(chosen, np.int64)) if chosen else None
+        groups = {key: arm[key] for key in arm if self.composer.choices(key)}
+        self.used.update(groups)
+        values = {key: arm[key] for key in arm if key not in groups and key != "seed"}
+        for choice in _product(groups):
+            method, base = self._compose(choice)
+            text = str(base) + str(values)
+            self.used.update(re.findall(r"\$\{\s*(\w+)", text))
+            for overrides in _product(values):
+                self._add_setting(method, _overridden(base, overrides, "${" in text), seeds)
+
+    def _compose(self, choice: dict[str, Any]) -> tuple[Method, Config]:
+        env = choice.get("env")
+        is_source = "env" in choice and (env in TEMPLATES or env not in self.composer.choices("env"))
+        if is_source:
+            choice = choice | {"env": config_for(env if callable(env) else spelled(env))}
+        for group, name in choice.items():
+            if name not in (known := self.composer.choices(group)):
+                raise InputError(f"{group}={spelled(name)} is not known. {suggest(str(name), known)}")
+        config = dict(self.composer.compose(*choice.items()))
+        for group in ("algo", "env"):
+            if not isinstance(config.get(group), dict) or "name" not in config[group]:
+                raise InputError(
+                    f"The configuration has no {group} node. A config of your own starts with "
+                    "`# @package _global_`, and builds on one of rlbench's through `defaults`."
+                )
+            # A user's config that builds on another goes by its own name.
+            config[group] = config[group] | {"name": choice.get(group, config[group]["name"])}
+        if is_source:
+            config["env"] |= {"name": self._name(env), "source": env}
+        self.configured.update(key for key in config if key not in KEYS)
+        return _method(config["algo"]), config
+
+    def _name(self, source: Any) -> str:
+        """Functions often share a name, as lambdas do."""
+        if callable(source) and source not in self.function_names:
+            name = getattr(source, "__name__", type(source).__name__)
+            is_taken = name in self.function_names.values()
+            self.function_names[source] = name + f"_{len(self.function_names) + 1}" * is_taken
+        return self.function_names[source] if callable(source) else spelled(source)
+
+    def _problem(self, env: Config) -> Problem:
+        mark = str(env)
+        if mark not in self.problems:
+            try:
+                self.problems[mark] = load_problem(env)
+            except UnknownEnvironment as error:
+                built_in = [name for name in self.composer.choices("env") if name not in TEMPLATES]
+                hint = suggest(env["name"], [*built_in, *error.known])
+                raise InputError(f"env={env['name']} is not known. {hint}") from None
+        return self.problems[mark]
+
+    def _add_setting(self, method: Method, config: Config, seeds: Ints | None) -> None:
+        options = {key: checked(key, config[key]) for key in OPTION_KEYS}
+        if self.options not in (None, options):
+            differing = next(key for key in options if options[key] != (self.options or {})[key])
+            raise InputError(f"{differing} must be the same for every setting of a sweep.")
+        self.options = options
+
+        problem = self._problem(config["env"])
+        keys = {key: checked(key, config[key]) for key in method.keys_on(problem)}
+        self.used.update(keys)
+        complete(method, problem, keys)
+        if seeds is None:
+            seed = checked("seed", config["seed"])
+            seeds = np.arange(checked("seeds", config["seeds"])) if seed is None else np.array([seed])
+        setting = Setting(method, config["env"], problem, keys, seeds)
+        if twin := self.settings.get(setting.name):
+            self.runs -= len(twin.seeds)
+            setting = dataclasses.replace(twin, seeds=np.union1d(twin.seeds, seeds))
+        self.settings[setting.name] = setting
+        self.runs += len(setting.seeds)
+        if self.runs > MAX_RUNS:
+            raise InputError(f"This sweep has more runs than the limit of {MAX_RUNS:,}.")
+
+    def _refuse_unused(self, keys: list[str]) -> None:
+        for key in keys:
+            if key in self.used or key.startswith("env."):
+                continue
+            if key not in KEYS:
+                alias = {"lambda": "lam", "discount": "gamma", "runs": "seeds"}.get(key, key)
+                raise InputError(f"{key} is not a key. {suggest(alias, [*KEYS, *self.used, 'experiment'])}")
+            first = next(iter(self.settings.values()))
+            names = ", ".join(dict.fromkeys(s.method.name for s in self.settings.values()))
+            raise InputError(
+                f"{key} is not used by {names} on {first.env['name']}. "
+                f"{first.method.name} takes: {', '.join(first.keys)}."
+            )
+
+
+def _experiment_arms(experiment: Config, name: str) -> list[Grid]:
+    arms = experiment.pop("arms", [{}])
+    if not isinstance(arms, list) or not arms or not all(isinstance(arm, dict) for arm in arms):
+        raise InputError(f"experiment={name}: arms must be a list such as `- {{algo: td0}}`.")
+    return [from_keywords(experiment | arm) for arm in arms]
+
+
+def _product(grid: Grid) -> Iterator[dict[str, Any]]:
+    return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+
+
+def _overridden(base: Config, overrides: dict[str, Any], interpolates: bool) -> Config:
+    config = base | {"env": dict(base["env"])}
+    for key, value in overrides.items():
+        if key in ("env.name", "env.builder", "env.source"):
+            raise InputError(f"{key} is not an option. Choose the environment with env=.")
+        node = config["env"] if key.startswith("env.") else config
+        node[key.removeprefix("env.")] = value
+    if not interpolates:
+        return config
+    source = config["env"].pop("source", None)  # a path or a function, which stays as it is
+    config = resolved(config)
+    return config if source is None else config | {"env": config["env"] | {"source": source}}
+
+
+def _method(node: Config) -> Method:
+    name, kind = node["name"], node["kind"]
+    if kind == "dqn":
+        return Method(name, kind, tuple(node["keys"]), None, {})
+    algorithm = builtin(kind, node["function"])
+    return Method(name, kind, algorithm.keys, algorithm, node.get("ignores", {}))
+
+
+def _columns(settings: list[Setting], given: list[str]) -> list[str]:
+    """Keys with a value in some setting. Those that only steer measuring must differ, too."""
+    values: dict[str, set[str]] = {}
+    for setting in settings:
+        for key, value in setting.keys.items():
+            values.setdefault(key, set()).add(spelled(value))
+    shown = [
+        key
+        for key in dict.fromkeys((*SETTING_KEYS, *values))
+        if values.get(key, {"null"}) != {"null"}
+        and (key not in ("regret", "record_every") or len(values[key]) > 1)
+    ]
+    return ["algo", "env", *shown, *(key for key in given if key.startswith("env."))]

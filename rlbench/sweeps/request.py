@@ -1,0 +1,181 @@
+"""What the user asked for, from Hydra overrides or from Python keywords: values by key."""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Glob, Override, RangeSweep
+from hydra.errors import HydraException
+
+from rlbench.errors import InputError
+from rlbench.sweeps.keys import LIST_KEYS, MAX_RUNS, spelled
+
+Grid = dict[str, list[Any]]
+
+# Paths and names: Hydra's grammar would reject their accents and spaces, or read 007 as 7.
+_TEXT_KEYS = (
+    *("algo", "env", "experiment", "out", "policy", "behavior"),
+    *("watch_state", "watch_action", "env.start"),
+)
+_SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag)\(.*\)")
+_HYDRA_KEYS = {"hydra.run.dir": "out", "hydra.sweep.dir": "out", "hydra.launcher.n_jobs": "n_jobs"}
+
+
+@dataclass
+class Request:
+    """Each key has the list of values to sweep. A Glob stands for the configs that it matches."""
+
+    values: Grid = field(default_factory=dict)
+    arms: list[Grid] = field(default_factory=list)
+    config_dirs: tuple[str, ...] = ()
+    config_name: str = "config"
+    command: str = ""
+
+
+def python_request(
+    function: str,
+    overrides: Iterable[str],
+    arms: Iterable[Mapping[str, Any]],
+    config_dir: str | os.PathLike[str] | None,
+    keywords: Mapping[str, Any],
+) -> Request:
+    """The request of a call such as `rlbench.sweep(*overrides, **keywords)`."""
+    typed, named = from_overrides(overrides), from_keywords(keywords)
+    for key in typed.keys() & named.keys():
+        raise InputError(f"{key} is given twice.")
+    values = typed | named
+    shown = ", ".join(f"{key}={abridged(given)}" for key, given in values.items())
+    folders = (os.fspath(config_dir),) if config_dir else ()
+    grids = [from_keywords(arm) for arm in arms]
+    return Request(values, grids, folders, command=f"rlbench.{function}({shown})")
+
+
+def abridged(values: list[Any]) -> str:
+    shown = values if len(values) <= 12 else [*values[:2], "...", values[-1]]
+    return ",".join(map(spelled, shown))
+
+
+def from_overrides(overrides: Iterable[str], multirun: bool = True) -> Grid:
+    overrides = list(overrides)
+    if "hydra.mode=MULTIRUN" in overrides:
+        overrides.remove("hydra.mode=MULTIRUN")
+        multirun = True
+    grid: Grid = {}
+    for override in overrides:
+        key, values = _parse(override)
+        if key.startswith(("hydra.", "hydra/")):
+            key, values = _translate_hydra(key, values)
+        if key in grid:
+            raise InputError(f"{key} is given twice. To sweep it, write -m {key}=A,B.")
+        _refuse_repeats(key, values)
+        if not multirun and (len(values) > 1 or isinstance(values[0], Glob)):
+            as_list = f", or write {key}={spelled(values)} for one list" * (key in LIST_KEYS)
+            raise InputError(f"{override} has several values. Add -m to sweep them{as_list}.")
+        grid[key] = values
+    return grid
+
+
+def from_keywords(keywords: Mapping[str, Any]) -> Grid:
+    """Lists, tuples, ranges and arrays are swept, as are strings such as `range(0,1,0.1)`."""
+    grid: Grid = {}
+    for key, given in keywords.items():
+        if isinstance(given, str) and _SWEEP_FUNCTION.fullmatch(given):
+            values = _parse(f"{key}={given}")[1]
+        elif isinstance(given, Iterable) and not isinstance(given, str | Mapping):
+            if isinstance(given, range):
+                _refuse_length(key, len(given))
+            values = [_plain(value) for value in given]
+            if key in LIST_KEYS and not any(isinstance(value, list) for value in values):
+                values = [values]
+        else:
+            values = [_plain(given)]
+        _refuse_repeats(key, values)
+        grid[key] = values
+    return grid
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        short = float(f"{value:.12g}")  # 0.3, not the 0.30000000000000004 of a range
+        return short if abs(short - value) <= 8 * math.ulp(value) else value
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _parse(override: str) -> tuple[str, list[Any]]:
+    left, equals, right = override.partition("=")
+    key = left.lstrip("+")
+    if key.startswith("~"):
+        raise InputError(f"{override}: keys cannot be deleted. Leave it out to use its default.")
+    if not equals or not key or not right:
+        raise InputError(f"{override!r} is not of the form key=value. See --help.")
+    if key in _TEXT_KEYS and right[0] not in "'\"[" and not _SWEEP_FUNCTION.fullmatch(right):
+        is_whole = key == "out" or "${" in right or os.path.exists(right.rpartition(":")[0] or right)  # noqa: PTH110
+        names = [right] if is_whole else [name.strip() for name in right.split(",")]
+        return key, [None if name == "null" else name for name in names]
+    try:
+        return key, _values(OverridesParser.create().parse_override(f"{key}={right}"))
+    except (HydraException, ArithmeticError) as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"Cannot read {override}: {reason}. Put text in quotes.") from None
+
+
+def _values(override: Override) -> list[Any]:
+    key, value = override.key_or_group, override.value()
+    if isinstance(value, Glob) or not override.is_sweep_override():
+        return [value]
+    if override.is_interval_sweep():
+        raise InputError(f"{key}: a grid needs its values. Use range(start,stop,step) or a list.")
+    if not isinstance(value, RangeSweep):
+        return list(override.sweep_iterator(Override._convert_value))
+    # In decimals, so that range(0.1,0.5,0.1) has 0.3 and stops short of 0.5.
+    start, stop, step = (Decimal(str(part)) for part in (value.start, value.stop, value.step))
+    if not step or not (stop - start + step).is_finite():
+        raise InputError(f"{key}: a range needs finite ends and a step other than 0.")
+    count = math.ceil((stop - start) / step)
+    _refuse_length(key, count)
+    if isinstance(value.start + value.stop + value.step, int):
+        return list(range(int(start), int(stop), int(step)))
+    return [float(start + i * step) for i in range(count)]
+
+
+def _translate_hydra(key: str, values: list[Any]) -> tuple[str, list[Any]]:
+    if key in _HYDRA_KEYS:
+        return _HYDRA_KEYS[key], values
+    if key == "hydra/launcher" and values in (["joblib"], ["basic"]):
+        return ("backend", ["auto"]) if values == ["joblib"] else ("n_jobs", [1])
+    if "launcher" in key:
+        instead = "Use n_jobs= and backend="
+    elif key == "hydra.searchpath":
+        instead = "Use --config-dir"
+    elif "sweeper" in key or key == "hydra.mode":
+        instead = "Use -m with lists of values, or experiment="
+    else:
+        instead = "Use out= for the folder, and progress= for what is shown"
+    raise InputError(f"{key} has no effect here, as rlbench runs the sweep itself. {instead}.")
+
+
+def _refuse_length(key: str, count: int) -> None:
+    if count > MAX_RUNS:
+        raise InputError(f"{key} has {count:,} values; a sweep may have {MAX_RUNS:,} runs.")
+
+
+def _refuse_repeats(key: str, values: list[Any]) -> None:
+    if not values:
+        raise InputError(f"{key} has no values.")
+    seen = set()
+    for value in values:
+        mark = id(value) if callable(value) else spelled(value)
+        if mark in seen:
+            advice = f"For one list, write {key}={spelled(values)}" if key in LIST_KEYS else ""
+            raise InputError(f"{key} repeats {spelled(value)}. {advice or 'Give each value once'}.")
+        seen.add(mark)

@@ -1,0 +1,203 @@
+"""Runs a plan from start to finish: reuse what is stored, run the rest, write the tables."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rlbench.engine.block import Block
+from rlbench.engine.tabular import TabularRunner
+from rlbench.engine.updates import MAX_UPDATES, Update, list_updates
+from rlbench.errors import InputError
+from rlbench.sources import digest
+from rlbench.sweeps.execute import execute
+from rlbench.sweeps.limits import refuse_oversized
+from rlbench.sweeps.manifest import (
+    FORMAT,
+    Manifest,
+    code_version,
+    provenance,
+    relative,
+    seed_ranges,
+)
+from rlbench.sweeps.outcome import Outcome
+from rlbench.sweeps.plan import Plan
+from rlbench.sweeps.progress import progress
+from rlbench.sweeps.schedule import Job
+from rlbench.sweeps.summary import Summary, summarise
+
+if TYPE_CHECKING:
+    from rlbench.sweeps.folder import Folder
+    from rlbench.sweeps.journal import Journal
+    from rlbench.sweeps.tables import Tables
+
+log = logging.getLogger(__name__)
+
+Announce = Callable[[list[Summary]], None]
+Draw = Callable[["Tables", Path], None]
+
+
+def run_sweep(plan: Plan, announce: Announce | None = None, draw: Draw | None = None) -> "Tables":
+    """Files are written only if the plan has `out`.
+
+    `announce` gets the scores as soon as they are known. `draw` gets the tables, and a folder in
+    which to put figures or other files that belong with them.
+    """
+    sweep = _Sweep(plan)
+    if sweep.out is None:
+        sweep.run(None, announce)
+        return sweep.tables()
+
+    from rlbench.sweeps.folder import open_folder
+
+    with open_folder(sweep.out) as folder:
+        folder.refuse_foreign([f"{table}.csv" for table in sweep.table_names])
+        if not plan.options["overwrite"]:
+            folder.refuse_dropping({setting.name: setting.seeds for setting in plan.settings})
+        sweep.run(folder.journal, announce)
+        return sweep.store(folder, draw)
+
+
+class _Sweep:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.options = plan, plan.options
+        self.out = Path(plan.options["out"]).expanduser() if plan.options["out"] else None
+        self.runners = [setting.runner() for setting in plan.settings]
+        layouts = [runner.layout for runner in self.runners]
+        refuse_oversized(plan, layouts, self.out)
+        if self.options["log_updates"] and not all(s.method.algorithm for s in plan.settings):
+            raise InputError("log_updates lists the updates of a table, and DQN has none.")
+        self.outcomes = [Outcome(r.layout, s.seeds) for r, s in zip(self.runners, plan.settings, strict=True)]
+        self.versions = [digest(code_version(), s.inputs()) if self.out else "" for s in plan.settings]
+        self.table_names = ["curves", "runs", "values", "summary", "truth"]
+        self.table_names += ["history"] * self.options["raw"] + ["updates"] * self.options["log_updates"]
+        self.summaries: list[Summary] = []
+
+    def run(self, journal: "Journal | None", announce: Announce | None) -> None:
+        settings = self.plan.settings
+        if journal:
+            self._reuse(journal)
+        jobs = self._jobs()
+        with progress(sum(len(job.seeds) for job in jobs), self.options["progress"]) as advance:
+            for index, block in execute(jobs, self.options):
+                if journal and not block.error:  # failed runs are tried again next time
+                    row = journal.add(settings[index].name, self.versions[index], block)
+                    self.outcomes[index].add(block, partial(journal.read, row))
+                else:
+                    self.outcomes[index].add(block, partial(_itself, block))
+                advance(len(block.seeds))
+        for setting, outcome in zip(settings, self.outcomes, strict=True):
+            label = {key: setting.description.get(key) for key in self.plan.columns}
+            self.summaries.append(summarise(label, outcome))
+        if announce:
+            announce(self.summaries)
+
+    def _reuse(self, journal: "Journal") -> None:
+        indices = {setting.name: index for index, setting in enumerate(self.plan.settings)}
+        useless, reused = [], 0
+        for row, name, version, has_history, seeds in journal.index():
+            index = indices.get(name)
+            if (
+                index is not None
+                and version == self.versions[index]
+                and has_history >= self.options["raw"]
+                and self.outcomes[index].wants(seeds)
+            ):
+                self.outcomes[index].add(journal.read(row), partial(journal.read, row))
+                reused += len(seeds)
+            else:
+                useless.append(row)
+        journal.remove(useless)
+        if reused:
+            log.info("Reusing %s finished runs from %s.", f"{reused:,}", self.out)
+
+    def _jobs(self) -> list[Job]:
+        jobs, warmed = [], set()
+        for index, (setting, runner) in enumerate(zip(self.plan.settings, self.runners, strict=True)):
+            seeds = setting.seeds[~self.outcomes[index].is_done]
+            if not len(seeds):
+                continue
+            family = (setting.method.name, setting.env["name"])
+            # Compile here, so that workers find the code cached and timings leave it out.
+            variant = (family, *map(type, setting.keys.values()))
+            if isinstance(runner, TabularRunner) and variant not in warmed:
+                warmed.add(variant)
+                runner.warm_up()
+            jobs.append(Job(index, runner, seeds, family, max(1, int(runner.layout.points[-1]))))
+        return jobs
+
+    def _manifest(self) -> Manifest:
+        request, base = self.plan.request, self.out or Path()
+        settings = [
+            {"config": setting.description, "seeds": seed_ranges(setting.seeds), "version": version}
+            | ({"errors": summary.errors} if summary.errors else {})
+            for setting, version, summary in zip(
+                self.plan.settings, self.versions, self.summaries, strict=True
+            )
+        ]
+        grids = {s.env["name"]: s.problem.grid for s in self.plan.settings if s.problem.grid}
+        return {
+            "format": FORMAT,
+            "command": request.command,
+            "experiment": request.values.get("experiment", [None])[0],
+            "working_directory": relative(Path(), base),
+            "config_dirs": [relative(folder, base) for folder in request.config_dirs],
+            "options": {key: self.options[key] for key in ("raw", "log_updates")},
+            **provenance(),
+            "columns": self.plan.columns,
+            "grids": {name: asdict(grid) for name, grid in grids.items()},
+            "files": [],
+            "settings": settings,
+        }
+
+    def _updates(self) -> list[list[Update]]:
+        lists = []
+        for runner, outcome in zip(self.runners, self.outcomes, strict=True):
+            assert isinstance(runner, TabularRunner)
+            lists.append([] if outcome.errors else list_updates(runner, int(outcome.seeds[0])))
+            if len(lists[-1]) == MAX_UPDATES:
+                log.warning("updates.csv holds only a run's first %s updates.", f"{MAX_UPDATES:,}")
+        return lists
+
+    def tables(self) -> "Tables":
+        import pandas as pd
+
+        from rlbench.sweeps.frames import Frames
+        from rlbench.sweeps.tables import Tables, setting_frame
+
+        manifest = self._manifest()
+        updates = self._updates() if self.options["log_updates"] else []
+        self.frames = Frames(setting_frame(manifest), self.outcomes, self.summaries, updates)
+        sources: dict[str, Any] = {name: getattr(self.frames, name) for name in self.table_names}
+        if "history" in sources:
+            sources["history"] = lambda: pd.concat(self.frames.history(), ignore_index=True)
+        return Tables(manifest, None, sources, lambda index: self.outcomes[index].weights())
+
+    def store(self, folder: "Folder", draw: Draw | None) -> "Tables":
+        import safetensors.numpy
+
+        from rlbench.sweeps.csv_files import write_csv
+        from rlbench.sweeps.tables import ALWAYS, network_file, open_tables
+
+        tables, staging = self.tables(), folder.stage()
+        for name in self.table_names:
+            table = self.frames.history() if name == "history" else getattr(tables, name)
+            write_csv(table, staging / f"{name}.csv")
+        for index in range(len(self.outcomes)):
+            if weights := tables.networks(index):
+                (staging / network_file(index)).parent.mkdir(exist_ok=True)
+                (staging / network_file(index)).write_bytes(safetensors.numpy.save(weights))
+        try:
+            if draw and self.options["plot"]:
+                draw(tables, staging)
+        finally:  # a figure that cannot be drawn must not cost the tables
+            folder.publish(tables.manifest)
+        stored = open_tables(folder.path, tables.manifest)
+        vars(stored).update({name: getattr(tables, name) for name in ALWAYS})
+        return stored
+
+
+def _itself(block: Block) -> Block:
+    return block
