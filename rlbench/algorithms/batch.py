@@ -68,7 +68,9 @@ class Model(NamedTuple):
             reward[node] = self.reward_total[node] / visits if visits else V[self.state[node]]
         for edge in range(1, edges):
             probability[edge - 1] = self.count[edge] / self.visits[self.source[edge]]
-        v = solve_chain(self.source[1:edges], self.target[1:edges], probability, stop, reward, gamma)
+        v = solve_chain(
+            self.source[1:edges], self.target[1:edges], probability, stop, reward, gamma
+        )
         for node in range(1, nodes):
             if not np.isnan(v[node]):
                 V[self.state[node]] = v[node]

@@ -26,4 +26,6 @@ def _about(composer: Composer, group: str, name: str) -> str:
         first_line = composer.experiment_file(name).read_text(encoding="utf-8").partition("\n")[0]
         return first_line.removeprefix("#").strip() if first_line.startswith("#") else ""
     node = composer.compose((group, name))[group]
-    return f"{node['kind']:<12}{node.get('about', '')}" if group == "algo" else node.get("about", "")
+    return (
+        f"{node['kind']:<12}{node.get('about', '')}" if group == "algo" else node.get("about", "")
+    )

@@ -58,7 +58,9 @@ class TabularRunner(ABC):
         space = Workspace(self.algorithm, self.problem, self.keys, self._policies())
         recorder = self._recorder(len(seeds), raw)
         with open_world(self.problem) as world, np.errstate(all="ignore"):
-            arguments = self._arguments(seeds, world, padded(1, RUN).view(np.recarray)[0], space, recorder)
+            arguments = self._arguments(
+                seeds, world, padded(1, RUN).view(np.recarray)[0], space, recorder
+            )
             driver = self.algorithm.compiled_driver(*arguments) if compiled else None
             if driver is None:
                 run = SimpleNamespace()  # Python reads this far faster than a NumPy record
@@ -68,7 +70,9 @@ class TabularRunner(ABC):
                 driver = self.algorithm.plain_driver()
             driver(*arguments)
             means = recorder.totals / (recorder.episodes - recorder.burn_in)
-            paired = np.stack([recorder.finals, means], axis=2).reshape(len(seeds), 2 * means.shape[1])
+            paired = np.stack([recorder.finals, means], axis=2).reshape(
+                len(seeds), 2 * means.shape[1]
+            )
             scores = np.column_stack([paired, *self._more_scores(recorder), recorder.truncations])
             largest = np.abs(recorder.values).max(axis=1)
         return Block(
@@ -86,7 +90,16 @@ class TabularRunner(ABC):
         counts, limit = self.problem.action_counts, self.keys["max_episode_steps"]
         env = Simulator(world, run, counts, space.visits, self._exploration(), self.gamma, limit)
         own = tuple(space.arguments.values())
-        return seeds, env, space.table, own, space.memory, space.fresh, recorder, *self._instruments()
+        return (
+            seeds,
+            env,
+            space.table,
+            own,
+            space.memory,
+            space.fresh,
+            recorder,
+            *self._instruments(),
+        )
 
     def _recorder(self, runs: int, raw: bool) -> Recorder:
         metrics, points, entries = len(self.layout.metrics), self.layout.points, self._entries()

@@ -68,7 +68,9 @@ def visited_states(
     for name, table in ((behavior, mu), (target, pi)):
         if name and (silent := visited & ~table.any(axis=1)).any():
             state = first(silent[:, None])[0]
-            raise InputError(f"{name.name} gives no action for state {state}, which episodes reach.")
+            raise InputError(
+                f"{name.name} gives no action for state {state}, which episodes reach."
+            )
     if (uncovered := visited[:, None] & (pi > 0) & (mu == 0)).any():
         state, action = first(uncovered)
         raise InputError(

@@ -51,7 +51,10 @@ def read_csv(path: Path, settings: pd.DataFrame) -> pd.DataFrame:
         for name, column in settings.items()
     }
     options = pyarrow.csv.ConvertOptions(
-        column_types=types, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False
+        column_types=types,
+        null_values=[""],
+        strings_can_be_null=True,
+        quoted_strings_can_be_null=False,
     )
     try:
         with path.open("rb") as file:
@@ -65,7 +68,9 @@ def read_csv(path: Path, settings: pd.DataFrame) -> pd.DataFrame:
                 meanings = {str(value): value for value in column.dropna()}
                 frame[name] = frame[name].map(meanings).astype(object)
     except (OSError, pa.ArrowException, KeyError) as error:
-        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
+        raise InputError(
+            f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
+        ) from None
     return frame
 
 

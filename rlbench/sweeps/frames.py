@@ -126,4 +126,9 @@ class Frames:
 
 def _estimates(name: str, mean: Any, sd: Any, count: int) -> dict[str, Any]:
     half = margin(count) * sd
-    return {name: mean, "ci_low": mean - half, "ci_high": mean + half, "seeds": np.full(len(mean), count)}
+    return {
+        name: mean,
+        "ci_low": mean - half,
+        "ci_high": mean + half,
+        "seeds": np.full(len(mean), count),
+    }

@@ -40,7 +40,11 @@ class Journal:
         arrays = {name: getattr(block, name) for name in _ARRAYS}
         arrays |= {f"weights.{name}": array for name, array in block.weights.items()}
         data = safetensors.numpy.save(
-            {name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None}
+            {
+                name: np.ascontiguousarray(array)
+                for name, array in arrays.items()
+                if array is not None
+            }
         )
         seeds = block.seeds.astype("<i8").tobytes()
         row = self._database.execute(

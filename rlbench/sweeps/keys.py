@@ -130,7 +130,9 @@ OPTION_KEYS = {
     "log_updates": Key(flag, "true lists each update of the first seed in updates.csv"),
     "progress": Key(flag, "false hides the progress bar"),
     "n_jobs": Key(_workers, "workers; -1 is one on each core"),
-    "backend": Key(one_of("auto", "threading", "loky"), "joblib's backend; by default chosen to fit"),
+    "backend": Key(
+        one_of("auto", "threading", "loky"), "joblib's backend; by default chosen to fit"
+    ),
 }
 
 KEYS = SETTING_KEYS | SEED_KEYS | OPTION_KEYS

@@ -20,7 +20,9 @@ MANIFEST = "manifest.json"
 Manifest = dict[str, Any]
 
 # Everything that can change a number. Read once, to describe the code that this process runs.
-CODE = fingerprint("*.py", *(f"{part}/**/*.py" for part in ("algorithms", "engine", "envs", "exact", "sweeps")))
+CODE = fingerprint(
+    "*.py", *(f"{part}/**/*.py" for part in ("algorithms", "engine", "envs", "exact", "sweeps"))
+)
 _NUMERIC_PACKAGES = ("numpy", "numba", "scipy", "gymnasium", "torch")
 
 
@@ -102,7 +104,9 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         manifest: Manifest = json.loads(path.read_bytes())
         if manifest["format"] > FORMAT:
-            raise InputError(f"{folder} has format {manifest['format']}. Upgrade rlbench to open it.")
+            raise InputError(
+                f"{folder} has format {manifest['format']}. Upgrade rlbench to open it."
+            )
         names = [Path(name) for name in manifest["files"]]
         if manifest["settings"] and not any(name.anchor or ".." in name.parts for name in names):
             return manifest

@@ -54,7 +54,9 @@ class _Planner:
         arms = [self._without_globs(arm) for arm in self._arms()]
         sizes = [math.prod(len(arm[key]) for key in arm if key != "seed") for arm in arms]
         if sum(sizes) > MAX_SETTINGS:
-            raise InputError(f"This sweep has {sum(sizes):,} settings; the limit is {MAX_SETTINGS:,}.")
+            raise InputError(
+                f"This sweep has {sum(sizes):,} settings; the limit is {MAX_SETTINGS:,}."
+            )
         for arm in arms:
             self._add_arm(arm)
         given = list(dict.fromkeys(key for arm in arms for key in arm))
@@ -110,12 +112,16 @@ class _Planner:
 
     def _compose(self, choice: dict[str, Any]) -> tuple[Method, Config]:
         env = choice.get("env")
-        is_source = "env" in choice and (env in TEMPLATES or env not in self.composer.choices("env"))
+        is_source = "env" in choice and (
+            env in TEMPLATES or env not in self.composer.choices("env")
+        )
         if is_source:
             choice = choice | {"env": config_for(env if callable(env) else spelled(env))}
         for group, name in choice.items():
             if name not in (known := self.composer.choices(group)):
-                raise InputError(f"{group}={spelled(name)} is not known. {suggest(str(name), known)}")
+                raise InputError(
+                    f"{group}={spelled(name)} is not known. {suggest(str(name), known)}"
+                )
         config = dict(self.composer.compose(*choice.items()))
         for group in ("algo", "env"):
             if not isinstance(config.get(group), dict) or "name" not in config[group]:
@@ -162,7 +168,9 @@ class _Planner:
         complete(method, problem, keys)
         if seeds is None:
             seed = checked("seed", config["seed"])
-            seeds = np.arange(checked("seeds", config["seeds"])) if seed is None else np.array([seed])
+            seeds = (
+                np.arange(checked("seeds", config["seeds"])) if seed is None else np.array([seed])
+            )
         setting = Setting(method, config["env"], problem, keys, seeds)
         if twin := self.settings.get(setting.name):
             self.runs -= len(twin.seeds)
@@ -178,7 +186,9 @@ class _Planner:
                 continue
             if key not in KEYS:
                 alias = {"lambda": "lam", "discount": "gamma", "runs": "seeds"}.get(key, key)
-                raise InputError(f"{key} is not a key. {suggest(alias, [*KEYS, *self.used, 'experiment'])}")
+                raise InputError(
+                    f"{key} is not a key. {suggest(alias, [*KEYS, *self.used, 'experiment'])}"
+                )
             first = next(iter(self.settings.values()))
             names = ", ".join(dict.fromkeys(s.method.name for s in self.settings.values()))
             raise InputError(

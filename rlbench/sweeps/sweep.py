@@ -69,10 +69,16 @@ class _Sweep:
         refuse_oversized(plan, layouts, self.out)
         if self.options["log_updates"] and not all(s.method.algorithm for s in plan.settings):
             raise InputError("log_updates lists the updates of a table, and DQN has none.")
-        self.outcomes = [Outcome(r.layout, s.seeds) for r, s in zip(self.runners, plan.settings, strict=True)]
-        self.versions = [digest(code_version(), s.inputs()) if self.out else "" for s in plan.settings]
+        self.outcomes = [
+            Outcome(r.layout, s.seeds) for r, s in zip(self.runners, plan.settings, strict=True)
+        ]
+        self.versions = [
+            digest(code_version(), s.inputs()) if self.out else "" for s in plan.settings
+        ]
         self.table_names = ["curves", "runs", "values", "summary", "truth"]
-        self.table_names += ["history"] * self.options["raw"] + ["updates"] * self.options["log_updates"]
+        self.table_names += ["history"] * self.options["raw"] + ["updates"] * self.options[
+            "log_updates"
+        ]
         self.summaries: list[Summary] = []
 
     def run(self, journal: "Journal | None", announce: Announce | None) -> None:
@@ -115,7 +121,9 @@ class _Sweep:
 
     def _jobs(self) -> list[Job]:
         jobs, warmed = [], set()
-        for index, (setting, runner) in enumerate(zip(self.plan.settings, self.runners, strict=True)):
+        for index, (setting, runner) in enumerate(
+            zip(self.plan.settings, self.runners, strict=True)
+        ):
             seeds = setting.seeds[~self.outcomes[index].is_done]
             if not len(seeds):
                 continue

@@ -114,7 +114,10 @@ def open_tables(folder: Path, manifest: Manifest | None = None) -> Tables:
     stamps = {name: stamp(name) for name in known["files"]}
 
     def unchanged(name: str) -> Path:
-        if stamp(name) != stamps.get(name) and read_manifest(folder)["settings"] != known["settings"]:
+        if (
+            stamp(name) != stamps.get(name)
+            and read_manifest(folder)["settings"] != known["settings"]
+        ):
             raise InputError(f"{folder} now holds another sweep. Load it again.")
         return folder / name
 
