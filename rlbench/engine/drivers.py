@@ -12,6 +12,7 @@ import numpy as np
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
 from rlbench.engine import sums
+from rlbench.engine.borrowing import borrowed
 from rlbench.engine.episode import Simulator
 
 Driver = Callable[..., None]
@@ -138,6 +139,8 @@ def prediction_driver(learn: Callable[..., None]) -> Driver:
         tape: Tape,
         meter: ErrorMeter,
     ) -> None:
+        env, V, arguments, recorder = borrowed((env, V, arguments, recorder))
+        tape, meter = borrowed((tape, meter))
         for i in range(len(seeds)):
             _restore(memory, fresh)
             total, unchecked = meter.total(V, 1.0), 0
@@ -178,6 +181,7 @@ def control_driver(learn: Callable[..., None]) -> Driver:
         recorder: Recorder,
         watched: Floats,  # [s, a]: 1 for the action whose share of first moves is a metric
     ) -> None:
+        env, Q, arguments, recorder = borrowed((env, Q, arguments, recorder))
         run, latest = env.run, recorder.latest
         for i in range(len(seeds)):
             _restore(memory, fresh)
