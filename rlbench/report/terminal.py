@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from rlbench.report.text import text_table as text_table
 from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.summary import Score, Summary
 

@@ -1,0 +1,64 @@
+"""Curves with their bands, and exact lines, on an Axes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullFormatter
+from numpy.typing import ArrayLike
+
+from rlbench.arrays import Floats
+from rlbench.report.style import literal
+
+_EXACT_DASHES = ((6, 2), (1, 1.5), (6, 2, 1, 2), (3, 2), (6, 2, 1, 2, 1, 2))
+_LARGEST = 1e100  # beyond this, matplotlib's own arithmetic overflows
+
+
+def drawable(values: ArrayLike) -> Floats:
+    """NaN, which leaves a gap, in place of whatever cannot be drawn."""
+    array = np.asarray(values, float)
+    return np.where(np.abs(array) < _LARGEST, array, np.nan)
+
+
+def draw_curve(
+    axes: Axes,
+    x: ArrayLike,
+    mean: ArrayLike,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    **look: Any,
+) -> Line2D:
+    """The points as they are, over a band from `low` to `high`. `look` goes to `Axes.plot`."""
+    xs = np.asarray(x, float)
+    (line,) = axes.plot(xs, drawable(mean), **({"marker": "o"} if len(xs) == 1 else {}) | look)
+    if low is not None and high is not None:
+        ends, colour = (drawable(low), drawable(high)), line.get_color()
+        if len(xs) == 1:
+            axes.vlines(xs, *ends, color=colour, alpha=0.5)
+        else:
+            axes.fill_between(xs, *ends, color=colour, alpha=0.2, linewidth=0)
+    return line
+
+
+def draw_exact_lines(axes: Axes, lines: Mapping[str, float], **look: Any) -> list[Line2D]:
+    """A level line for each label and value, each dashed in its own way, labelled for a legend."""
+    plain = {"color": mpl.rcParams["text.color"], "linewidth": 1.0, "alpha": 0.75, "zorder": 3}
+    return [
+        axes.axhline(
+            value,
+            label=f"{literal(label)}: {value:.4g}",
+            **plain | {"dashes": _EXACT_DASHES[index % len(_EXACT_DASHES)]} | look,
+        )
+        for index, (label, value) in enumerate(lines.items())
+    ]
+
+
+def use_log_scale(axes: Axes, which: str) -> None:
+    """A log scale on "x" or "y", with ticks that read 0.01 rather than as powers."""
+    axes.set(**{f"{which}scale": "log"})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())

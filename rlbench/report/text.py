@@ -1,0 +1,51 @@
+"""Numbers and aligned tables as plain text."""
+
+import math
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+
+
+def number(value: float, digits: int = 4) -> str:
+    """So many significant digits, with no exponent for everyday sizes."""
+    if 10**digits - 1 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.{digits}g}"
+
+
+def estimate(mean: float, low: float, high: float) -> str:
+    """`mean ± half` for an interval about the mean, to the digits that the interval supports."""
+    half = (high - low) / 2
+    if not math.isfinite(half):
+        return number(mean)
+    if not 1e-6 * max(1, abs(mean)) < half < 1e9 or abs(mean) >= 1e9:
+        return f"{number(mean)} ± {number(half, 2)}"
+    decimals = max(0, 1 - math.floor(math.log10(half)))
+    return f"{mean:z,.{decimals}f} ± {half:,.{decimals}f}"
+
+
+def printable(text: str) -> str:
+    """Control characters in a user's text must not move the cursor."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def width(text: str) -> int:
+    """In a terminal's columns."""
+    if text.isascii():
+        return len(text)
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.combining(c) > 0 for c in text)
+
+
+def text_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[int] = ()
+) -> str:
+    """Aligned columns under a ruled header. Those numbered in `right` are aligned right."""
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * size for size in widths])
+
+    def padded(column: int, cell: str) -> str:
+        space = " " * (widths[column] - width(cell))
+        return space + cell if column in right else cell + space
+
+    return "\n".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in lines)
