@@ -9,6 +9,7 @@ import sys
 from rlbench.errors import InputError, RunError, suggest
 
 COMMANDS = {
+    "report": "regenerates results/: the tables, claims and figures of each experiment",
     "list": "the algorithms, environments and experiments",
 }
 

@@ -1,6 +1,8 @@
 """Tables as CSV files that read back to the same values and types."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -57,7 +59,7 @@ def read_csv(path: Path, settings: pd.DataFrame) -> pd.DataFrame:
         quoted_strings_can_be_null=False,
     )
     try:
-        with path.open("rb") as file:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             parsing = pyarrow.csv.ParseOptions(newlines_in_values=True)
             table = pyarrow.csv.read_csv(file, parse_options=parsing, convert_options=options)
         frame: pd.DataFrame = pa.table(
@@ -67,7 +69,7 @@ def read_csv(path: Path, settings: pd.DataFrame) -> pd.DataFrame:
             if column.dtype == object:  # numbers among text, as in alpha=0.1,1/N
                 meanings = {str(value): value for value in column.dropna()}
                 frame[name] = frame[name].map(meanings).astype(object)
-    except (OSError, pa.ArrowException, KeyError) as error:
+    except (OSError, EOFError, zlib.error, pa.ArrowException, KeyError) as error:
         raise InputError(
             f"Cannot read {path}: {getattr(error, 'strerror', None) or error}."
         ) from None

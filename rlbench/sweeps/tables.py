@@ -121,12 +121,15 @@ def open_tables(folder: Path, manifest: Manifest | None = None) -> Tables:
             raise InputError(f"{folder} now holds another sweep. Load it again.")
         return folder / name
 
+    def file(table: str) -> str:
+        return f"{table}.csv.gz" if f"{table}.csv.gz" in stamps else f"{table}.csv"
+
     def source(table: str) -> Callable[[], pd.DataFrame]:
-        return lambda: read_csv(unchanged(f"{table}.csv"), settings)
+        return lambda: read_csv(unchanged(file(table)), settings)
 
     def weights(setting: int) -> Weights:
         name = network_file(setting)
         return safetensors.numpy.load_file(unchanged(name)) if name in stamps else {}
 
-    tables = [*ALWAYS, *(table for table in _ASKED_BY if f"{table}.csv" in stamps)]
+    tables = [*ALWAYS, *(table for table in _ASKED_BY if file(table) in stamps)]
     return Tables(known, folder, {table: source(table) for table in tables}, weights)

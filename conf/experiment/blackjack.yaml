@@ -1,0 +1,8 @@
+# Monte Carlo prediction and control in blackjack (Figures 5.1, 5.2)
+env: blackjack
+alpha: 1/N
+seeds: 10
+raw: false
+arms:
+  - {algo: mc, visit: first, episodes: [10000, 500000], record_every: 10000}
+  - {algo: glie_mc, epsilon: [1/N**0.25, 1/k], episodes: 500000, record_every: 500000}

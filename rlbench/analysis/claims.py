@@ -1,0 +1,163 @@
+"""Claims: what a source says, turned into an estimate and the range that it must lie in.
+
+A claim is supported if its whole 95% interval lies in that range, contradicted if none of it
+does, and otherwise inconclusive.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, stdtrit
+
+from rlbench.analysis.selection import Missing, row
+from rlbench.sweeps.summary import CONFIDENCE, margin
+from rlbench.sweeps.tables import Tables
+
+SUPPORTED, CONTRADICTED = "supported", "contradicted"
+INCONCLUSIVE, NOT_EVALUATED = "inconclusive", "not evaluated"
+
+TEXT_COLUMNS = ("claim", "verdict", "sentence", "source", "measure")
+NUMBER_COLUMNS = ("estimate", "ci_low", "ci_high", "holds_above", "holds_below", "seeds")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    interval: Callable[[float], tuple[float, float]]  # for the chance of missing on each side
+    seeds: int
+
+    def above(self, bound: float, measure: str) -> "Evidence":
+        return self.between(bound, math.inf, measure)
+
+    def below(self, bound: float, measure: str) -> "Evidence":
+        return self.between(-math.inf, bound, measure)
+
+    def near(self, target: float, margin: float, measure: str) -> "Evidence":
+        """Equivalence: the only way to claim that there is no difference."""
+        return self.between(target - margin, target + margin, measure)
+
+    def between(self, low: float, high: float, measure: str) -> "Evidence":
+        return Evidence(self, low, high, measure)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An estimate, and the open range in which the claim holds."""
+
+    estimate: Estimate
+    low: float
+    high: float
+    measure: str
+    tail: float = (1 - CONFIDENCE) / 2
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.estimate.interval(self.tail)
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.interval
+        if self.low < low and high < self.high:
+            return SUPPORTED
+        return CONTRADICTED if high <= self.low or low >= self.high else INCONCLUSIVE
+
+    @property
+    def room(self) -> float:
+        """How far inside the range the interval stays; negative when it reaches outside."""
+        low, high = self.interval
+        return float(np.nan_to_num(np.minimum(low - self.low, self.high - high), nan=-np.inf))
+
+
+def every(parts: Iterable[Evidence]) -> Evidence:
+    """The weakest of several parts that must all hold, with Bonferroni's wider intervals."""
+    parts = list(parts)
+    if not parts:
+        raise Missing("there is nothing to compare")
+    widened = [replace(part, tail=part.tail / len(parts)) for part in parts]
+    order = (CONTRADICTED, INCONCLUSIVE, SUPPORTED)
+    weakest = min(widened, key=lambda part: (order.index(part.verdict), part.room))
+    note = f" (the weakest of {len(parts)} comparisons)" * (len(parts) > 1)
+    return replace(weakest, measure=weakest.measure + note)
+
+
+def mean(per_run: ArrayLike) -> Estimate:
+    """Student's interval. A failed or unpaired run makes it unknown, rather than drop out."""
+    sample = np.asarray(per_run, float)
+    if len(sample) < 2:
+        return _student(float(sample[0]) if len(sample) else math.nan, math.nan, len(sample))
+    with np.errstate(all="ignore"):
+        return _student(float(sample.mean()), float(sample.std(ddof=1)), len(sample))
+
+
+def share(per_run: ArrayLike) -> Estimate:
+    """The share of runs for which something is true, with Clopper and Pearson's interval."""
+    sample = np.asarray(per_run, float)
+    hits, misses = float(sample.sum()), float((1 - sample).sum())
+
+    def interval(tail: float) -> tuple[float, float]:
+        low = 0.0 if hits == 0 else float(betaincinv(hits, misses + 1, tail))
+        return low, 1.0 if misses == 0 else float(betaincinv(hits + 1, misses, 1 - tail))
+
+    return Estimate(hits / len(sample), interval, len(sample))
+
+
+def exactly(value: float) -> Estimate:
+    """A number that involves no sampling."""
+    return Estimate(float(value), lambda tail: (float(value), float(value)), 1)
+
+
+def reported(tables: Tables, table: str, **wanted: Any) -> Estimate:
+    """The mean in one row of `curves` or `summary`, with the interval that the row implies."""
+    found = row(tables, table, **wanted)
+    return _student(float(found["mean"]), float(run_sd(found)), int(found["seeds"]))
+
+
+def run_sd(rows: Any) -> Any:
+    """The standard deviation of one run, from the rows of one setting's means and intervals."""
+    return (rows["ci_high"] - rows["ci_low"]) / 2 / margin(int(np.max(rows["seeds"])))
+
+
+def _student(value: float, sd: float, count: int) -> Estimate:
+    def interval(tail: float) -> tuple[float, float]:
+        half = float(stdtrit(count - 1, 1 - tail)) * sd / math.sqrt(max(count, 1))
+        return value - half, value + half
+
+    return Estimate(value, interval, count)
+
+
+Test = Callable[[Tables], Evidence]
+
+
+@dataclass(frozen=True)
+class Claim:
+    sentence: str
+    source: str
+    test: Test
+
+    def judge(self, tables: Tables) -> dict[str, Any]:
+        about = {"claim": self.test.__name__, "sentence": self.sentence, "source": self.source}
+        try:
+            evidence = self.test(tables)
+        except Missing as reason:
+            return about | {"verdict": NOT_EVALUATED, "measure": str(reason)}
+        estimate = evidence.estimate
+        numbers = (estimate.value, *evidence.interval, evidence.low, evidence.high, estimate.seeds)
+        about |= {"verdict": evidence.verdict, "measure": evidence.measure}
+        return about | dict(zip(NUMBER_COLUMNS, numbers, strict=True))
+
+
+def claim(sentence: str, source: str) -> Callable[[Test], Claim]:
+    """Marks a function of an experiment's module as the test of a sentence."""
+    return lambda test: Claim(sentence, source, test)
+
+
+def judge(claims: Iterable[Claim], tables: Tables) -> pd.DataFrame:
+    """One row for each claim."""
+    rows = [claim.judge(tables) for claim in claims]
+    frame = pd.DataFrame(rows, columns=[*TEXT_COLUMNS, *NUMBER_COLUMNS])
+    return frame.astype(dict.fromkeys(NUMBER_COLUMNS, float))

@@ -1,0 +1,109 @@
+"""An experiment: a YAML file of arms, and a module with its claims and figures."""
+
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from rlbench.analysis.claims import Claim, judge
+from rlbench.analysis.selection import TABLES, among, replaced
+from rlbench.errors import InputError
+from rlbench.sources import digest
+from rlbench.sweeps.compose import Composer
+from rlbench.sweeps.plan import Plan, make_plan
+from rlbench.sweeps.request import Grid, Request
+from rlbench.sweeps.setting import name_of
+from rlbench.sweeps.sweep import run_sweep
+from rlbench.sweeps.tables import Tables
+
+T = TypeVar("T")
+
+# Overriding these leaves a setting the one that a claim is about.
+_INCIDENTAL_KEYS = ("device", "record_every", "regret")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    reference: str  # what `experiment=` was given: a name or a path
+    file: Path
+    config_dirs: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.file.stem
+
+    def plan(self, overrides: Grid | None = None, command: str = "") -> Plan:
+        values = {"experiment": [self.reference], **(overrides or {})}
+        return make_plan(Request(values, [], self.config_dirs, command=command))
+
+    def run(self, overrides: Grid | None = None) -> Tables:
+        """The full tables, computed afresh in memory unless the overrides have `out`."""
+        return run_sweep(self.plan(overrides))
+
+    def claims(self, tables: Tables) -> pd.DataFrame:
+        """Judges each claim on the settings that the file names, whatever else the tables hold."""
+        own = [_essence(entry["config"]) in self._settings for entry in tables.manifest["settings"]]
+        if not all(own):
+            settings, names = tables.settings[own], filter(tables.has, TABLES)
+            tables = replaced(tables, {n: among(getattr(tables, n), settings) for n in names})
+        with self.blamed():
+            return judge(self.members(Claim), tables)
+
+    @cached_property
+    def _settings(self) -> set[str]:
+        return {_essence(setting.description) for setting in self.plan().settings}
+
+    @cached_property
+    def module_file(self) -> Path | None:
+        """NAME.py beside the YAML file, or in experiments/ beside the folder of configs."""
+        folder = self.file.resolve().parent
+        places = [folder] + [folder.parent.parent / "experiments"] * (folder.name == "experiment")
+        return next(filter(Path.is_file, (place / f"{self.name}.py" for place in places)), None)
+
+    @cached_property
+    def module(self) -> dict[str, Any]:
+        """The names that the module defines. An experiment need not have one."""
+        if self.module_file is None:
+            return {}
+        name = f"rlbench_experiment_{digest(str(self.module_file))}"
+        spec = importlib.util.spec_from_file_location(name, self.module_file)
+        assert spec is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        with self.blamed():  # compiled here, as a .pyc can miss an edit made in the same second
+            exec(compile(self.module_file.read_bytes(), self.module_file, "exec"), vars(module))
+        return vars(module)
+
+    def members(self, kind: type[T]) -> list[T]:
+        return [member for member in self.module.values() if isinstance(member, kind)]
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Turns an error in the module's code into a message that points at its line."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == str(self.module_file)]
+            place = f"{self.module_file}, line {lines[-1]}" if lines else self.module_file
+            raise InputError(f"{place}: {type(error).__name__}: {error}") from error
+
+
+def find_experiment(reference: str, config_dirs: tuple[str, ...] = ()) -> Experiment:
+    return Experiment(reference, Composer(config_dirs).experiment_file(reference), config_dirs)
+
+
+def experiment_names(config_dirs: tuple[str, ...] = ()) -> list[str]:
+    return Composer(config_dirs).choices("experiment")
+
+
+def _essence(description: dict[str, Any]) -> str:
+    return name_of({k: v for k, v in description.items() if k not in _INCIDENTAL_KEYS})

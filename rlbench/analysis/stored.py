@@ -1,0 +1,63 @@
+"""The small, stable form in which `report` keeps an experiment in results/NAME/.
+
+Nothing here names a time, a commit or a version, so equal numbers give equal files.
+"""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rlbench.analysis.claims import TEXT_COLUMNS
+from rlbench.analysis.experiment import Experiment
+from rlbench.analysis.selection import TABLES, replaced
+from rlbench.errors import InputError
+from rlbench.sweeps.csv_files import read_csv, write_csv
+from rlbench.sweeps.manifest import Manifest
+from rlbench.sweeps.tables import Tables
+
+CLAIMS = "claims.csv"
+DIGITS = 5
+LARGEST_PLAIN_CSV = 200_000  # bytes; a larger table is gzipped
+_STABLE = ("format", "experiment", "options", "columns", "grids")
+
+
+def write_tables(experiment: Experiment, tables: Tables, folder: Path) -> None:
+    """Writes the part of the tables that the module's `keep` asks for; by default all."""
+    with experiment.blamed():
+        kept = replaced(tables, experiment.module.get("keep", lambda _: {})(tables))
+    for name in filter(kept.has, TABLES):
+        path = folder / f"{name}.csv"
+        write_csv(rounded(getattr(kept, name), tables.keys), path)
+        if path.stat().st_size > LARGEST_PLAIN_CSV:
+            with gzip.GzipFile(f"{path}.gz", "wb", compresslevel=6, mtime=0) as packed:
+                packed.write(path.read_bytes())
+            path.unlink()
+
+
+def stable_manifest(manifest: Manifest, command: str) -> Manifest:
+    settings = [
+        {key: value for key, value in entry.items() if key != "version"}
+        for entry in manifest["settings"]
+    ]
+    stable = {key: manifest[key] for key in _STABLE}
+    return stable | {"report": True, "command": command, "files": [], "settings": settings}
+
+
+def rounded(table: pd.DataFrame, exact: list[str]) -> pd.DataFrame:
+    """The table with DIGITS significant digits, but for the `exact` columns."""
+    columns = table.select_dtypes(float).columns.difference([*exact, "episode", "step", "seeds"])
+    return table.assign(
+        **{name: np.char.mod(f"%.{DIGITS}g", table[name]).astype(float) for name in columns}
+    )
+
+
+def write_claims(claims: pd.DataFrame, folder: Path) -> None:
+    write_csv(rounded(claims, []), folder / CLAIMS)
+
+
+def read_claims(folder: Path) -> pd.DataFrame:
+    if not (folder / CLAIMS).is_file():
+        raise InputError(f"{folder} has no {CLAIMS}. `python -m rlbench report` writes it.")
+    return read_csv(folder / CLAIMS, pd.DataFrame(columns=list(TEXT_COLUMNS), dtype="string"))
