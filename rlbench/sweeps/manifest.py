@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import subprocess
+import zlib
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -84,7 +85,25 @@ def relative(path: str | Path, start: Path) -> str:
         return str(Path(path).resolve())
 
 
+def is_data(name: str) -> bool:
+    """Whether a file holds numbers, rather than a picture of them."""
+    return name.endswith((".csv", ".csv.gz", ".safetensors"))
+
+
+def checksum(path: Path) -> str:
+    """Shows an edit. Carriage returns do not count, since git may add them on checkout."""
+    total = 0
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            total = zlib.crc32(chunk.replace(b"\r", b""), total)
+    return f"{total:08x}"
+
+
 def write_manifest(manifest: Manifest, folder: Path) -> None:
+    """Also notes the checksums of the data among its `files`, which must be in `folder` by now."""
+    data = [name for name in manifest["files"] if is_data(name) and (folder / name).is_file()]
+    manifest["checksums"] = {name: checksum(folder / name) for name in data}
+
     # A line for each setting: readable, and far quicker than `indent`.
     def line(value: Any) -> str:
         return json.dumps(value, default=repr)

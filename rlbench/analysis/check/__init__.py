@@ -1,0 +1,1 @@
+"""Whether a rerun agrees with stored results."""
