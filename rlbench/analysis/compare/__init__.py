@@ -1,0 +1,1 @@
+"""Which is better? Tunes on one set of seeds, and judges the winners on another."""

@@ -1,0 +1,94 @@
+"""Judges two contenders that ran on the same seeds."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from rlbench.analysis.compare.estimates import RISK, Estimate, Mean, is_share
+from rlbench.arrays import Floats
+
+POWER = 0.8
+ROUNDING = 1e-10  # scores this close, relatively, differ only by the order of the arithmetic
+_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+
+
+class Duel(NamedTuple):
+    verdict: str  # the first is "better", "worse" or the "same" on every seed, or it is "open"
+    difference: Estimate  # of the means, first less second
+    corrected: Estimate  # holds together with the other comparisons, and allows for tuning error
+    p_value: float
+    p_corrected: float
+    wins: int
+    losses: int
+    seeds_needed: float  # to settle an open question; NaN if there is no telling
+
+
+def duel(
+    first: Floats, second: Floats, comparisons: int = 1, doubts: tuple[float, float] = (0.0, 0.0)
+) -> Duel:
+    """`doubts` is how much each contender may have lost by an unlucky pick in tuning."""
+    is_tied = np.isclose(first, second, rtol=ROUNDING, atol=0)
+    wins = int(np.count_nonzero((first > second) & ~is_tied))
+    losses = len(first) - wins - int(is_tied.sum())
+    lost = [np.count_nonzero(~np.isfinite(scores)) for scores in (first, second)]
+    if any(lost):
+        return _by_signs(wins, losses, lost[0] - lost[1], len(first), comparisons)
+
+    gaps = np.where(is_tied, 0.0, first - second)
+    sign = -1 if gaps.sum() < 0 else 1
+    lead, doubt = float(sign * gaps.mean()), doubts[::sign]
+    if is_share(first) and is_share(second):
+        gaps = np.append(gaps, [-1, 1])  # Bonett and Price (2012): few disagreements prove little
+    mean, risk = Mean(sign * gaps), RISK / comparisons
+    # No evidence is stronger than every seed that differs falling the same way by chance.
+    least_p = min(1.0, 2.0 ** (1 - wins - losses))
+
+    def interval(risk: float, behind: float = 0.0, ahead: float = 0.0) -> Estimate:
+        _, low, high = mean.interval(risk)
+        low = min(low, 0.0) if least_p >= risk else low
+        return Estimate(lead, low - behind, high + ahead)
+
+    plain, corrected = interval(RISK), interval(risk, doubt[1], doubt[0])
+    p_value, p_doubted = (max(mean.p_above(level), least_p) for level in (0.0, doubt[1]))
+    verdict = _verdict(sign * (corrected.low > 0), wins + losses)
+    needed = np.nan
+    if verdict == "open" and lead:
+        reach = mean.value - mean.interval(risk).low + doubt[1] + stats.norm.ppf(POWER) * mean.error
+        enough_signs = (2 - math.log2(risk)) / (wins + losses)
+        needed = _rounded_up(len(first) * max((reach / mean.value) ** 2, enough_signs))
+    return Duel(
+        verdict,
+        plain.times(sign),
+        corrected.times(sign),
+        p_value,
+        min(1.0, p_doubted * comparisons),
+        wins,
+        losses,
+        needed,
+    )
+
+
+def _by_signs(wins: int, losses: int, more_lost: int, seeds: int, comparisons: int) -> Duel:
+    """Lost runs leave no mean, so count the seeds won. The side that lost more runs cannot win."""
+    p_value = float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
+    sign, risk = int(np.sign(wins - losses)), RISK / comparisons
+    can_win = sign != 0 and sign * more_lost <= 0
+    verdict = _verdict(sign * (can_win and p_value < risk), wins + losses or not more_lost)
+    needed = np.nan
+    if verdict == "open" and can_win:
+        reach = stats.norm.isf(risk / 2) + stats.norm.ppf(POWER)
+        needed = _rounded_up(seeds * reach**2 * (wins + losses) / (wins - losses) ** 2)
+    p_corrected = min(1.0, p_value * comparisons)
+    return Duel(verdict, _UNKNOWN, _UNKNOWN, p_value, p_corrected, wins, losses, needed)
+
+
+def _verdict(proven_sign: int, differing: int) -> str:
+    return {1: "better", -1: "worse", 0: "open" if differing else "same"}[proven_sign]
+
+
+def _rounded_up(count: float) -> float:
+    """To two digits, as the estimate deserves no more."""
+    unit = 10 ** max(0, math.floor(math.log10(count)) - 1)
+    return float(math.ceil(count / unit) * unit)

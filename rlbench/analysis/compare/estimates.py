@@ -1,0 +1,114 @@
+"""Estimates over seeds, with intervals that allow for skewed and lumpy scores.
+
+Higher is better throughout. A run without a score, as after divergence, is -inf: below all others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from rlbench.arrays import Floats
+from rlbench.sweeps.summary import CONFIDENCE, share_interval
+
+RISK = 1 - CONFIDENCE
+TRIM = 0.25
+RESAMPLES = 2000
+MOST_TO_RESAMPLE = 2000  # seeds; with more, the normal approximation is as good
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def times(self, sign: int) -> "Estimate":
+        low, high = (self.low, self.high)[::sign]
+        return Estimate(*(sign * number + 0.0 for number in (self.value, low, high)))
+
+
+class Mean:
+    """Student's t, widened on the side of the long tail by Hall's (1992) transformation."""
+
+    def __init__(self, sample: Floats) -> None:
+        self.value, self.freedom = float(sample.mean()), len(sample) - 1
+        self.error = float(stats.sem(sample)) if np.ptp(sample) else 0.0
+        skew = np.mean(((sample - self.value) / sample.std()) ** 3) if self.error else 0.0
+        self._bend = float(skew / (3 * np.sqrt(len(sample))))
+
+    def interval(self, risk: float = RISK) -> Estimate:
+        t = stats.t.isf(risk / 2, self.freedom)
+        below, above = max(t, self._unbent(t)), min(-t, self._unbent(-t))
+        return Estimate(self.value, *(float(self.value - z * self.error) for z in (below, above)))
+
+    def p_above(self, level: float) -> float:
+        """The smallest risk whose interval lies wholly above `level`."""
+        if not self.error:
+            return float(self.value <= level)
+        t = (self.value - level) / self.error
+        return min(1.0, 2 * float(stats.t.sf(min(t, self._bent(t)), self.freedom)))
+
+    def _bent(self, t: float) -> float:
+        step = self._bend * t
+        return t * (1 + step + step * step / 3) + self._bend / 2
+
+    def _unbent(self, z: float) -> float:
+        shifted = z - self._bend / 2
+        root = np.cbrt(1 + 3 * self._bend * shifted)
+        return float(3 * shifted / (root * root + root + 1))
+
+
+def is_share(scores: Floats) -> bool:
+    return bool(np.isin(np.abs(scores), (0, 1)).all()) and np.ptp(scores) <= 1
+
+
+def mean(scores: Floats) -> Estimate:
+    if not np.isfinite(scores).all():
+        return Estimate(-np.inf, np.nan, np.nan)
+    if is_share(scores):
+        test = stats.binomtest(np.count_nonzero(scores), len(scores))
+        share = Estimate(test.statistic, *test.proportion_ci(CONFIDENCE))
+        return share.times(-1 if scores.min() < 0 else 1)
+    return Mean(scores).interval()
+
+
+def interquartile_mean(scores: Floats) -> Estimate:
+    """The interval spans Tukey and McLaughlin's and the bootstrap's, which copes with two modes."""
+    count, cut = len(scores), int(TRIM * len(scores))
+    ordered = np.sort(scores)
+    middle = ordered[cut : count - cut]
+    if not np.isfinite(middle[0]):
+        return Estimate(-np.inf, np.nan, np.nan)
+    value = float(middle.mean())
+    error = np.clip(ordered, middle[0], middle[-1]).std(ddof=1) * np.sqrt(count) / len(middle)
+    half = stats.t.isf(RISK / 2, len(middle) - 1) * error
+    low, high = value - half, value + half
+    if count <= MOST_TO_RESAMPLE:
+        # stats.bootstrap interpolates its percentiles, which -inf does not allow.
+        resamples = np.random.default_rng(0).choice(ordered, (RESAMPLES, count))
+        means = stats.trim_mean(resamples, TRIM, axis=1)
+        ends = np.quantile(means, [RISK / 2, 1 - RISK / 2], method="inverted_cdf")
+        low, high = min(low, ends[0]), max(high, ends[1])
+    return Estimate(value, float(low), float(high))
+
+
+def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
+    """The chance that a run of `first` beats an independent run of `second`; ties count half.
+
+    Runs that share a seed are not independent, so they are not compared with each other, and the
+    variance is taken over seeds (Munzel 1999).
+    """
+    count = len(first)
+    own = (first > second) + (first == second) / 2
+    ranks = stats.rankdata(np.concatenate([first, second])).reshape(2, count)
+    beats = (ranks[0] - stats.rankdata(first) - own) / (count - 1)
+    beaten = (count - ranks[1] + stats.rankdata(second) - own) / (count - 1)
+    chance = float(beats.mean())
+    spread = chance * (1 - chance)
+    # The second term is what remains when the first vanishes, as for nearly equal runs.
+    variance = np.var(beats + beaten, ddof=1) / count + spread / count**2
+    variance *= (stats.t.isf(RISK / 2, count - 1) / stats.norm.isf(RISK / 2)) ** 2
+    # A sample with few upsets understates their variance, so those count one seed each.
+    independent = spread / variance if spread else count
+    upsets = min(chance, 1 - chance) * count
+    return Estimate(chance, *share_interval(chance, min(independent, count * (1 + upsets))))

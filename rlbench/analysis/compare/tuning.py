@@ -1,0 +1,60 @@
+"""Picks the best of a contender's settings, and says how far to trust the pick."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.arrays import Floats
+from rlbench.analysis.compare.estimates import RESAMPLES
+from rlbench.engine.block import Keys
+from rlbench.errors import InputError
+from rlbench.sweeps.keys import checked
+
+MOST_RIVALS = 100  # settings that are given a chance of being the best
+MOST_BATCHES = 200  # seeds are resampled in batches, so that their number costs nothing
+
+
+class Pick(NamedTuple):
+    row: int
+    doubt: float  # how much better than the pick the grid's best setting is expected to be
+
+
+def pick(scores: Floats) -> Pick:
+    """`scores` is [setting, seed]. The fewest lost runs wins, and then the best mean."""
+    is_scored = np.isfinite(scores)
+    counts, scores = is_scored.sum(axis=1), np.where(is_scored, scores, 0.0)
+    rivals = np.flatnonzero(counts == counts.max())
+    rivals = rivals[np.argsort(-scores[rivals].sum(axis=1), kind="stable")][:MOST_RIVALS]
+    gaps = scores[rivals] - scores[rivals[0]]
+    batches = np.array_split(gaps, min(gaps.shape[1], MOST_BATCHES), axis=1)
+    totals = np.stack([batch.sum(axis=1) for batch in batches])
+    evenly = np.full(len(totals), 1 / len(totals))
+    resampled = np.random.default_rng(0).multinomial(len(totals), evenly, RESAMPLES) @ totals
+    return Pick(int(rivals[0]), float(resampled.max(axis=1).mean() / max(counts.max(), 1)))
+
+
+def edges(winner: Keys, grid: Sequence[Keys], tuned: Sequence[str]) -> dict[str, str]:
+    """The keys whose winning value is the "lowest" or "highest" tried, and could go further."""
+    found = {}
+    for key in tuned:
+        value, tried = winner.get(key), {keys[key] for keys in grid if is_number(keys.get(key))}
+        if is_number(value) and len(tried) > 1:
+            for edge, end, side in (("lowest", min(tried), -1), ("highest", max(tried), 1)):
+                if value == end and _can_pass(key, end, side):
+                    found[key] = edge
+    return found
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _can_pass(key: str, value: float, side: int) -> bool:
+    beyond = value + side if isinstance(value, int) else math.nextafter(value, side * math.inf)
+    try:
+        checked(key, beyond)
+    except InputError:
+        return False
+    return True
