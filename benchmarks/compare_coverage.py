@@ -149,7 +149,10 @@ def main() -> None:
         untuned = {name: errors(pool[1:], seeds) for name, pool in pools.items()}
         show(f"{seeds} seeds: false winners", untuned)
         tuned = grids | dict(made_up_grids(seeds, size, rng))
-        show(f"{seeds} seeds: false winners after tuning", {n: errors(tuned[n], seeds) for n in tuned})
+        show(
+            f"{seeds} seeds: false winners after tuning",
+            {n: errors(tuned[n], seeds) for n in tuned},
+        )
 
 
 if __name__ == "__main__":

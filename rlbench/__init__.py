@@ -7,12 +7,14 @@ from rlbench.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from rlbench.api import Result, load, sweep
+    from rlbench.comparison import Comparison, compare
 
-__all__ = ["InputError", "Result", "RunError", "load", "sweep"]
+__all__ = ["Comparison", "InputError", "Result", "RunError", "compare", "load", "sweep"]
 
 
 def __getattr__(name: str) -> Any:
     # Importing on first use keeps pandas and numba out of `--help`.
     if name in __all__:
-        return getattr(importlib.import_module("rlbench.api"), name)
+        module = "comparison" if name in ("Comparison", "compare") else "api"
+        return getattr(importlib.import_module(f"rlbench.{module}"), name)
     raise AttributeError(f"module 'rlbench' has no attribute {name!r}")

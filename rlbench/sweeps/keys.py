@@ -141,10 +141,10 @@ KEYS = SETTING_KEYS | SEED_KEYS | OPTION_KEYS
 LIST_KEYS = ("hidden", "env.bins", "env.low", "env.high", "env.desc", "env.reward_schedule")
 
 
-def checked(key: str, value: Any) -> Any:
+def checked(key: str, value: Any, keys: dict[str, Key] = KEYS) -> Any:
     """The value in its one spelling. Keys of a user's own algorithm pass as they are."""
     try:
-        return KEYS[key].check(value) if key in KEYS else value
+        return keys[key].check(value) if key in keys else value
     except Invalid as expected:
         message = f"{key}={spelled(value)} {expected}"
         raise InputError(message if message.endswith("?") else f"{message}.") from None

@@ -13,6 +13,7 @@ from rlbench.sweeps.summary import CONFIDENCE, share_interval
 
 RISK = 1 - CONFIDENCE
 TRIM = 0.25
+LARGEST = 1e100  # a larger score could overflow a variance, and counts as lost
 RESAMPLES = 2000
 MOST_TO_RESAMPLE = 2000  # seeds; with more, the normal approximation is as good
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench.arrays import Floats
 from rlbench.analysis.compare.estimates import RESAMPLES
+from rlbench.arrays import Floats
 from rlbench.engine.block import Keys
 from rlbench.errors import InputError
 from rlbench.sweeps.keys import checked

@@ -1,0 +1,45 @@
+"""`python -m rlbench compare key=value ...`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rlbench.analysis.compare.keys import COMPARE_KEYS, split_rules
+from rlbench.cli.arguments import Parser, default_out, request_from
+
+if TYPE_CHECKING:
+    from rlbench.analysis.compare.results import Findings
+
+DESCRIPTION = """\
+Tunes each algorithm over a grid on one set of seeds, and compares the winners on fresh seeds.
+
+  python -m rlbench compare algo=td0,mc alpha=0.01,0.03,0.1
+  python -m rlbench compare algo=sarsa,q_learning env=cliff_walking,windy_gridworld alpha=0.2,0.5,1
+  python -m rlbench compare algo=td_lambda lam=0,0.8 by=lam alpha=0.03,0.1,0.3
+"""
+
+
+def main(arguments: list[str]) -> int:
+    keys = "\n".join(f"  {name:<20}{key.meaning}" for name, key in COMPARE_KEYS.items())
+    parser = Parser("compare", DESCRIPTION, f"keys, besides those of a sweep:\n{keys}")
+    parser.add_argument("-m", "--multirun", action="store_true", help="implied")
+    request = request_from(parser.read(arguments))
+    rules, sweep = split_rules(request)
+
+    from rlbench.sweeps.plan import make_plan
+
+    plan = make_plan(sweep)
+    plan.options["out"] = plan.options["out"] or default_out(request, "compare")
+
+    from rlbench.analysis.compare.stages import run_comparison
+    from rlbench.report.compare.files import FILES, write_files
+    from rlbench.report.compare.terminal import format_findings
+
+    def show_and_write(findings: "Findings", folder: Path) -> None:
+        try:
+            print(format_findings(findings), flush=True)
+        finally:  # as when piped into `head`
+            write_files(findings, folder, plan.options["plot"])
+
+    findings = run_comparison(plan, rules, show_and_write, FILES)
+    print(f"\nWrote {plan.options['out']}: {', '.join(findings.winners.manifest['files'])}")
+    return int(bool(findings.errors))

@@ -1,0 +1,65 @@
+"""The Python interface to `compare`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from rlbench.analysis.compare.keys import split_rules
+from rlbench.analysis.compare.results import Findings
+from rlbench.analysis.compare.stages import run_comparison
+from rlbench.api import Result
+from rlbench.report.compare.files import FILES, write_files
+from rlbench.report.compare.latex import format_latex
+from rlbench.report.compare.terminal import format_findings
+from rlbench.sweeps.plan import make_plan
+from rlbench.sweeps.request import python_request
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from rlbench.report.style import Style
+
+
+class Comparison:
+    """The tables `scores`, `differences` and `tuning`. Prints as the command line's report.
+
+    `winners` is the sweep on the fresh seeds, and `searched` the one on the tuning seeds, if any.
+    """
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self.scores, self.differences = findings.scores, findings.differences
+        self.tuning = findings.tuning
+        self.winners = Result(findings.winners)
+        self.searched = Result(findings.searched) if findings.searched else None
+
+    def __repr__(self) -> str:
+        return format_findings(self._findings)
+
+    def latex(self) -> str:
+        return format_latex(self._findings)
+
+    def plot(self, style: "Style" = None) -> dict[str, "Figure"]:
+        """The figures `sensitivity`, if there was a grid, and `spread`."""
+        from rlbench.report.compare.figures import figures
+        from rlbench.report.style import styled
+
+        with styled(style):
+            return dict(figures(self._findings))
+
+
+def compare(
+    *overrides: str,
+    arms: Iterable[Mapping[str, Any]] = (),
+    config_dir: str | os.PathLike[str] | None = None,
+    **keys: Any,
+) -> Comparison:
+    """Tune each algorithm on one set of seeds, and compare the winners on fresh ones.
+
+    Takes the arguments of `sweep`, and the keys `score`, `better`, `by` and `tuning_seeds`.
+    """
+    rules, request = split_rules(python_request("compare", overrides, arms, config_dir, keys))
+    plan = make_plan(request)
+    write = partial(write_files, plot=plan.options["plot"])
+    return Comparison(run_comparison(plan, rules, write, FILES))

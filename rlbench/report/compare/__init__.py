@@ -1,0 +1,1 @@
+"""A comparison as text, LaTeX, figures and files."""

@@ -1,0 +1,143 @@
+"""How much each contender depends on its settings, and on its luck."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from rlbench.analysis.compare.results import Findings
+from rlbench.analysis.compare.tasks import SIGNS, Task
+from rlbench.analysis.compare.tuning import is_number
+from rlbench.report.compare.wording import lost_runs, rows_of, text_of
+from rlbench.report.curves import draw_curve, drawable, use_log_scale
+from rlbench.report.style import MARKERS, axis_label, literal, new_figure, palette
+from rlbench.sweeps.keys import spelled
+
+PANELS_A_FIGURE, PANELS_A_ROW = 12, 3
+MOST_DOTS = 400  # of more runs, so many evenly spaced ranks are drawn
+MOST_INCHES = 20  # of a panel's height
+
+Panel = Callable[[Axes], None]
+
+
+def figures(findings: Findings) -> Iterator[tuple[str, Figure]]:
+    """`sensitivity` and `spread`, and `spread_2` and so on where one figure cannot hold it all."""
+    curves: list[Panel] = [
+        partial(_sensitivity, findings, task, key)
+        for task in findings.tasks
+        for key in dict.fromkeys(key for contender in task.contenders for key in contender.tuned)
+    ]
+    note = "Tuning seeds, with 95% intervals. The winners are ringed."
+    yield from _pages("sensitivity", curves, 4.0, note)
+    spreads: list[Panel] = [partial(_spread, findings, task) for task in findings.tasks]
+    height = 1.7 + 0.8 * max(len(task.contenders) for task in findings.tasks)
+    note = "Single runs on the fresh seeds. ◆ mean, ■ interquartile mean, with 95% intervals."
+    yield from _pages("spread", spreads, min(height, MOST_INCHES), note)
+
+
+def _pages(
+    name: str, panels: list[Panel], height: float, note: str
+) -> Iterator[tuple[str, Figure]]:
+    for page, start in enumerate(range(0, len(panels), PANELS_A_FIGURE), 1):
+        shown = panels[start : start + PANELS_A_FIGURE]
+        rows = math.ceil(len(shown) / PANELS_A_ROW)
+        columns = math.ceil(len(shown) / rows)
+        figure = new_figure(1.6 + 5.2 * columns, height * rows)
+        for position, panel in enumerate(shown, 1):
+            panel(figure.add_subplot(rows, columns, position))
+        figure.supxlabel(note, fontsize="small")
+        yield (name if page == 1 else f"{name}_{page}"), figure
+
+
+def _colour(findings: Findings, contender: str) -> str:
+    """The same in every panel."""
+    colours, names = palette(), list(dict.fromkeys(findings.scores["contender"]))
+    return str(colours[names.index(contender) % len(colours)])
+
+
+def _score_label(task: Task) -> str:
+    return f"{axis_label(task.score)}\n({task.better} is better)"
+
+
+def best_by_value(grid: pd.DataFrame, key: str, better: str) -> pd.DataFrame:
+    """For each value of `key`, the row of `tuning` that is best over the other keys."""
+    ranked = grid.assign(_merit=SIGNS[better] * grid["mean"])
+    return ranked.sort_values(["chosen", "_merit"], ascending=False).drop_duplicates(key)
+
+
+def _sensitivity(findings: Findings, task: Task, key: str, axes: Axes) -> None:
+    tried = findings.tuning[findings.tuning["task"] == task.name]
+    contenders = [contender for contender in task.contenders if key in contender.tuned]
+    values = tried[tried["contender"].isin([c.name for c in contenders])][key].unique().tolist()
+    numbers = sorted(value for value in values if is_number(value) and not math.isnan(value))
+    names = [_spelled(value) for value in (*numbers, *(v for v in values if v not in numbers))]
+    is_numeric = len(numbers) == len(values)
+
+    for index, contender in enumerate(contenders):
+        rows = best_by_value(tried[tried["contender"] == contender.name], key, task.better)
+        places = rows[key] if is_numeric else [names.index(_spelled(v)) for v in rows[key]]
+        rows = rows.assign(_x=places).sort_values("_x")
+        others = ", ".join(other for other in contender.tuned if other != key)
+        colour, chosen = _colour(findings, contender.name), rows[rows["chosen"]]
+        look = {"color": colour, "marker": MARKERS[index % len(MARKERS)]}
+        label = literal(contender.name + f", at its best {others}" * bool(others))
+        ends = rows["ci_low"], rows["ci_high"]
+        if is_numeric:
+            draw_curve(axes, rows["_x"], rows["mean"], *ends, label=label, **look)
+        else:
+            axes.plot(rows["_x"], drawable(rows["mean"]), label=label, linestyle="", **look)
+        axes.vlines(rows["_x"], *map(drawable, ends), color=colour, alpha=0.5)
+        axes.plot(chosen["_x"], drawable(chosen["mean"]), "o", ms=12, mfc="none", color=colour)
+        if len(lost := rows["_x"][np.isinf(rows["mean"])]):
+            worst = np.full(len(lost), 0.03 if task.better == "higher" else 0.97)
+            label, edge = f"{literal(contender.name)}: lost runs", axes.get_xaxis_transform()
+            axes.plot(lost, worst, "x", ms=8, color=colour, transform=edge, label=label)
+
+    if not is_numeric:
+        axes.set_xticks(range(len(names)), map(literal, names))
+        axes.set_xlim(-0.5, len(names) - 0.5)
+    else:
+        steps = np.diff(numbers)
+        if numbers[0] > 0 and numbers[-1] >= 8 * numbers[0] and steps.max() > 2 * steps.min():
+            use_log_scale(axes, "x")
+        if len(numbers) <= 8:
+            axes.set_xticks(numbers, names)
+    means = tried["mean"][np.isfinite(tried["mean"])]
+    if means.min() > 0 and means.max() > 30 * means.min():
+        use_log_scale(axes, "y")
+    axes.set(xlabel=axis_label(key), ylabel=_score_label(task), title=literal(task.name))
+    axes.legend(fontsize="small")
+
+
+def _spelled(cell: object) -> str:
+    return spelled(None if isinstance(cell, float) and math.isnan(cell) else cell)
+
+
+def _spread(findings: Findings, task: Task, axes: Axes) -> None:
+    labels = []
+    for level, row in enumerate(rows_of(findings.scores, task.name)):
+        scores = findings.single_runs[task.name, row["contender"]]
+        dots = np.sort(scores[np.isfinite(scores)])
+        lines = [row["contender"], *text_of(row["tuned"]).split()]
+        lines += filter(None, [lost_runs(row)])
+        if len(dots) > MOST_DOTS:
+            lines.append(f"{MOST_DOTS} quantiles of {len(dots):,} runs")
+            dots = np.quantile(dots, np.linspace(0, 1, MOST_DOTS), method="nearest")
+        labels.append("\n".join(map(literal, lines)))
+        jitter = np.random.default_rng(0).uniform(-0.36, 0.08, len(dots))
+        colour = _colour(findings, row["contender"])
+        axes.scatter(dots, level + jitter, s=11, color=colour, alpha=0.5, linewidths=0)
+        marks = {
+            ("D", 0.19): [row["mean"], row["ci_low"], row["ci_high"]],
+            ("s", 0.33): [row["iqm"], row["iqm_low"], row["iqm_high"]],
+        }
+        for (marker, offset), estimate in marks.items():
+            axes.plot(
+                drawable(estimate), [level + offset] * 3, color="k", marker=marker, markevery=[0]
+            )
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=_score_label(task), title=literal(task.name))

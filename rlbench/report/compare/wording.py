@@ -1,0 +1,130 @@
+"""The cells and sentences that the terminal and the LaTeX table share."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlbench.analysis.compare.results import Findings
+from rlbench.report.text import number
+
+Cells = list[list[str]]
+SCORE_HEADER = ("contender", "tuned to", "mean", "interquartile mean")
+PAIR_HEADER = ("A", "B", "A - B, corrected", "P(A beats B)", "verdict")
+
+
+def rows_of(table: pd.DataFrame, task: str) -> list[dict[Any, Any]]:
+    return table[table["task"] == task].to_dict("records")
+
+
+def interval(value: float, low: float, high: float) -> str:
+    """`value [low, high]`, to the digits that the interval supports."""
+    if math.isnan(value) or math.isinf(value):
+        return "none"
+    width = high - low
+    if math.isnan(width):
+        return number(value)
+    if not 1e-6 < width < 1e6 or abs(value) >= 1e9:
+        return f"{number(value)} [{number(low)}, {number(high)}]"
+    decimals = max(0, 1 - math.floor(math.log10(width / 2)))
+    return f"{value:z.{decimals}f} [{low:z.{decimals}f}, {high:z.{decimals}f}]"
+
+
+def lost_runs(row: dict[Any, Any]) -> str:
+    kinds = {"diverged": "diverged", "failed": "failed", "unscored": "had no score"}
+    counts = [f"{row[kind]:,} {words}" for kind, words in kinds.items() if row[kind]]
+    return f"{' and '.join(counts)}, of {row['seeds']:,} runs" if counts else ""
+
+
+def score_cells(findings: Findings, task: str) -> Cells:
+    return [
+        [
+            row["contender"],
+            text_of(row["tuned"]) + " (edge)" * bool(text_of(row["edge"])),
+            interval(row["mean"], row["ci_low"], row["ci_high"])
+            if not lost_runs(row)
+            else f"none: {lost_runs(row)}",
+            interval(row["iqm"], row["iqm_low"], row["iqm_high"]),
+        ]
+        for row in rows_of(findings.scores, task)
+    ]
+
+
+def pair_cells(findings: Findings, task: str) -> Cells:
+    return [
+        [
+            row["first"],
+            row["second"],
+            interval(row["difference"], row["corrected_low"], row["corrected_high"]),
+            "{improvement:.2f} [{improvement_low:.2f}, {improvement_high:.2f}]".format_map(row),
+            _verdict(row),
+        ]
+        for row in rows_of(findings.differences, task)
+    ]
+
+
+def text_of(cell: Any) -> str:
+    return cell if isinstance(cell, str) else ""
+
+
+def _verdict(row: dict[Any, Any]) -> str:
+    if row["verdict"] == "same":
+        return "the same on every seed"
+    if row["verdict"] != "open":
+        return f"{row['winner']} is better"
+    if math.isnan(row["seeds_needed"]):
+        return "open"
+    return f"open: needs about {number(row['seeds_needed'], 2)} seeds"
+
+
+def method(findings: Findings) -> str:
+    """How to read the tables."""
+    sentences = ["Brackets hold 95% intervals over seeds."]
+    if pairs := len(findings.differences):
+        corrections = [f"{pairs:,} comparisons (Bonferroni)"] * (pairs > 1)
+        corrections += ["the chance of an unlucky pick in tuning"] * bool(findings.searched)
+        corrected = f", and allow for {' and for '.join(corrections)}" if corrections else ""
+        sentences.append(f"Differences are paired by seed{corrected}.")
+        sentences.append("P(A beats B) compares one run of each; ties count half.")
+    if any(np.isinf(scores).any() for scores in findings.single_runs.values()):
+        sentences.append(
+            "A run that diverged, failed or had no score ranks last and leaves no mean, so "
+            "verdicts on its contender count the seeds won."
+        )
+    return " ".join(sentences)
+
+
+def heading(findings: Findings, task: str) -> str:
+    first, tried = rows_of(findings.scores, task)[0], findings.tuning["task"] == task
+    seeds = f"{first['seeds']:,} seeds"
+    if tried.any():
+        tuning_seeds = findings.tuning["seeds"][tried].iloc[0]
+        seeds = f"tuned on {tuning_seeds:,} seeds, scored on {first['seeds']:,} fresh ones"
+    return f"{task}: {first['score']}, {first['better']} is better; {seeds}"
+
+
+def warnings(findings: Findings, task: str) -> Iterator[str]:
+    tried = rows_of(findings.tuning, task)
+    for row in rows_of(findings.scores, task):
+        name = row["contender"]
+        for key, end in (edge.split("=") for edge in text_of(row["edge"]).split()):
+            yield (
+                f"{name} did best at the edge of its grid, with the {end} {key}. "
+                f"Try {end.removesuffix('st')}r values."
+            )
+        grid = [setting for setting in tried if setting["contender"] == name]
+        if spoilt := sum(bool(lost_runs(setting)) for setting in grid):
+            yield (
+                f"{name} had runs that diverged, failed or had no score in {spoilt} of its "
+                f"{len(grid)} settings. Tuning prefers the settings with the fewest."
+            )
+        scores = findings.single_runs[task, name]
+        if np.isfinite(scores[0]) and (scores == scores[0]).all():
+            yield (
+                f"Every run of {name} scored the same. An outcome as common as "
+                f"{1 - 0.05 ** (1 / len(scores)):.1%} of runs could have been missed."
+            )
+    if len(rows_of(findings.scores, task)) == 1:
+        yield "There is one contender. To compare the values of a key, name it in by=."
