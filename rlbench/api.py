@@ -3,12 +3,15 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlbench.sweeps.plan import make_plan
 from rlbench.sweeps.request import python_request
 from rlbench.sweeps.sweep import run_sweep
 from rlbench.sweeps.tables import Tables, open_tables
+
+if TYPE_CHECKING:
+    from rlbench.policy import Policy
 
 
 class Result(Tables):
@@ -16,6 +19,16 @@ class Result(Tables):
 
     def __init__(self, tables: Tables) -> None:
         vars(self).update(vars(tables))
+
+    def policy(self, seed: int | None = None, setting: int = 0, env: Any = None) -> "Policy":
+        """A DQN run's final greedy policy: call it on an observation for the action.
+
+        By default the first seed of the first row of `settings`. Give `env` if the run's own came
+        from a function, and its spaces are neither arrays nor numbers from 0.
+        """
+        from rlbench.sweeps.trained import trained_policy
+
+        return trained_policy(self, seed, setting, env)
 
 
 def sweep(

@@ -18,7 +18,6 @@ from rlbench.engine.dqn import runner
 from rlbench.engine.dqn.cartpole import CartPoles
 from rlbench.engine.dqn.runner import DqnRunner
 from rlbench.engine.dqn.task import task_of
-from rlbench.envs.episode_file import read_episodes
 from rlbench.envs.from_gymnasium import gymnasium_problem
 from rlbench.envs.mdp_file import read_mdp
 from rlbench.errors import InputError
@@ -228,10 +227,7 @@ def test_stacks_shrink_to_fit_in_memory(monkeypatch):
         DqnRunner(CARTPOLE, keys | {"steps": 10**8, "buffer_size": 10**8})
 
 
-def test_what_cannot_run_is_refused_with_the_reason(monkeypatch):
-    log = read_episodes(DATA / "episodes.csv")
-    with pytest.raises(InputError, match="recorded episodes"):
-        DqnRunner(log, keys_for(log))
+def test_a_missing_gpu_is_refused(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match=r"no CUDA GPU.*device=cpu"):
         DqnRunner(CARTPOLE, keys_for(CARTPOLE, device="cuda"))

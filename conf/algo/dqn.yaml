@@ -26,6 +26,9 @@ algo:
     - eval_steps
     - solved_return
     - device
+  ignores:
+    buffer_size: {replay: false}
+    epsilon_decay: {epsilon_final: null}
 
 seeds: 32
 steps: 50000

@@ -11,6 +11,7 @@ from rlbench.errors import InputError, RunError, suggest
 COMMANDS = {
     "report": "regenerates results/: the tables, claims and figures of each experiment",
     "compare": "tunes each algorithm, then says which is better on fresh seeds",
+    "gif": "records a trained DQN playing an episode",
     "list": "the algorithms, environments and experiments",
 }
 

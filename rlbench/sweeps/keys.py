@@ -9,6 +9,7 @@ from rlbench.errors import InputError, suggest
 
 MAX_SEED = 2**53
 MAX_RUNS = 20_000_000
+MAX_LAYERS, MAX_WIDTH = 32, 65_536
 
 
 class Invalid(Exception):
@@ -86,7 +87,25 @@ def _workers(value: Any) -> int:
     return count
 
 
+def _widths(value: Any) -> list[int]:
+    widths = value if isinstance(value, list | tuple) else [value]
+    try:
+        whole(0, MAX_LAYERS)(len(widths))
+        return [whole(1, MAX_WIDTH)(width) for width in widths]
+    except Invalid:
+        raise Invalid(
+            f"must list up to {MAX_LAYERS} layers of 1 to {MAX_WIDTH:,} units, as in [64,64]"
+        ) from None
+
+
+def _device(value: Any) -> str:
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", str(value).lower()):
+        raise Invalid("must be cpu, cuda, or a numbered GPU such as cuda:1")
+    return str(value).lower()
+
+
 _unit = number(0, 1)
+_steps = whole(1, 10**9)
 _episodes = whole(0, 10**9)
 
 # These describe a setting, and are its columns, in this order.
@@ -107,6 +126,24 @@ SETTING_KEYS = {
     "gamma": Key(_unit, "discount"),
     "init": Key(optional(number(-1e12, 1e12)), "initial value of every entry"),
     "episodes": Key(optional(_episodes), "the budget of a tabular run"),
+    "lr": Key(_unit, "DQN: Adam's learning rate at the start"),
+    "lr_final": Key(optional(_unit), "DQN: where lr ends, falling linearly; null keeps it"),
+    "hidden": Key(_widths, "DQN: the widths of the hidden layers, as in [64,64]"),
+    "batch_size": Key(whole(1, 10**6), "DQN: transitions in one update"),
+    "buffer_size": Key(_steps, "DQN: how many of the latest transitions replay keeps"),
+    "learning_starts": Key(whole(0, 10**9), "DQN: steps before the first update"),
+    "train_every": Key(_steps, "DQN: steps between updates"),
+    "target_period": Key(_steps, "DQN: steps between copies to the target network; 1 for none"),
+    "replay": Key(flag, "DQN: false trains on the latest batch_size steps only"),
+    "double": Key(flag, "DQN: true for double DQN"),
+    "loss": Key(one_of("mse", "huber"), "DQN: mse or huber"),
+    "steps": Key(_steps, "DQN: the budget of a run"),
+    "eval_episodes": Key(whole(1, 10_000), "DQN: greedy episodes in each evaluation"),
+    "eval_steps": Key(optional(_steps), "DQN: cap on an evaluation episode's length"),
+    "solved_return": Key(
+        optional(number(-1e12, 1e12)), "DQN: the return that solves; by default Gymnasium's"
+    ),
+    "device": Key(_device, "DQN: cpu or cuda"),
     "max_episode_steps": Key(optional(whole(1, 10**8)), "cap on one episode's length"),
     "flip_at": Key(optional(_episodes), "prediction: rewards change sign after this episode"),
     "burn_in": Key(optional(_episodes), "episodes that the mean scores leave out"),

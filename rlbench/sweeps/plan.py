@@ -225,7 +225,7 @@ def _overridden(base: Config, overrides: dict[str, Any], interpolates: bool) -> 
 def _method(node: Config) -> Method:
     name, kind = node["name"], node["kind"]
     if kind == "dqn":
-        return Method(name, kind, tuple(node["keys"]), None, {})
+        return Method(name, kind, tuple(node["keys"]), None, node["ignores"])
     algorithm = builtin(kind, node["function"])
     return Method(name, kind, algorithm.keys, algorithm, node.get("ignores", {}))
 

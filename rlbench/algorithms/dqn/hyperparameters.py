@@ -12,7 +12,7 @@ class Hyperparameters:
     lr: float
     lr_final: float | None
     batch_size: int
-    buffer_size: int
+    buffer_size: int  # unused without replay
     learning_starts: int
     train_every: int
     target_period: int
@@ -21,7 +21,7 @@ class Hyperparameters:
     loss: str
     epsilon: float
     epsilon_final: float | None
-    epsilon_decay: int
+    epsilon_decay: int  # unused without epsilon_final
 
     @property
     def capacity(self) -> int:
@@ -29,11 +29,11 @@ class Hyperparameters:
         return min(self.buffer_size, self.steps) if self.replay else self.batch_size
 
     def lr_at(self, t: int) -> float:
-        return _linear(self.lr, self.lr_final, (t - 1) / self.steps)
+        return _linear(self.lr, self.lr_final, t - 1, self.steps)
 
     def epsilon_at(self, t: int) -> float:
-        return _linear(self.epsilon, self.epsilon_final, (t - 1) / self.epsilon_decay)
+        return _linear(self.epsilon, self.epsilon_final, t - 1, self.epsilon_decay)
 
 
-def _linear(start: float, final: float | None, progress: float) -> float:
-    return start if final is None else start + (final - start) * min(progress, 1.0)
+def _linear(start: float, final: float | None, done: int, duration: int) -> float:
+    return start if final is None else start + (final - start) * min(done / duration, 1.0)

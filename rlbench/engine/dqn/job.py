@@ -1,5 +1,6 @@
 """One DQN setting on one task, and the memory that each of its seeds needs."""
 
+import logging
 from dataclasses import dataclass, fields
 from itertools import pairwise
 
@@ -10,6 +11,9 @@ from rlbench.arrays import Ints
 from rlbench.engine.block import Keys
 from rlbench.engine.dqn.task import Task, task_of
 from rlbench.envs.model import Problem
+from rlbench.errors import InputError
+
+log = logging.getLogger(__name__)
 
 EVALUATIONS = 25
 # Greedy policies often loop early on, so evaluation needs a limit where the problem sets none.
@@ -60,6 +64,18 @@ class Job:
 
 def job_of(problem: Problem, keys: Keys) -> Job:
     hp = Hyperparameters(**{field.name: keys[field.name] for field in fields(Hyperparameters)})
+    if isinstance(keys["epsilon"], str):
+        raise InputError(
+            f"epsilon={hp.epsilon} is for tabular methods. Give a number, and epsilon_final."
+        )
+    first_update = -(-max(hp.learning_starts, 1) // hp.train_every) * hp.train_every
+    if first_update > hp.steps:
+        log.warning(
+            "steps=%s ends before the first update, at step %s, so nothing is learned. "
+            "Raise steps, or lower learning_starts.",
+            hp.steps,
+            first_update,
+        )
     limit = keys["max_episode_steps"]
     return Job(
         task=task_of(problem),

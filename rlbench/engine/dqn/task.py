@@ -44,11 +44,7 @@ def task_of(problem: Problem) -> Task:
             one_hot=True,
             legal=None if legal.all() else legal,
         )
-    if not isinstance(problem, Stepped):
-        raise InputError(
-            "dqn chooses its own actions, so it cannot learn from recorded episodes. "
-            "Use algo=q_learning, or an env that can be stepped."
-        )
+    assert isinstance(problem, Stepped)  # the plan refuses a log
     with closing(problem.make()) as env:
         space = env.observation_space
         if not space.is_np_flattenable:

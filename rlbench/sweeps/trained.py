@@ -1,0 +1,50 @@
+"""From a finished DQN sweep to a policy, and to the Gymnasium environment that it plays in."""
+
+from typing import Any
+
+import gymnasium
+
+from rlbench.errors import InputError
+from rlbench.policy import Env, Policy, policy_of
+from rlbench.sweeps.compose import Composer
+from rlbench.sweeps.tables import Tables
+
+_NOT_GYMNASIUMS = ("env.bins", "env.low", "env.high", "env.start")
+
+
+def trained_policy(tables: Tables, seed: int | None, setting: int, env: Env | None) -> Policy:
+    config = config_of(tables, setting)
+    networks = tables.networks(setting)
+    if not networks:
+        raise InputError(
+            f"Setting {setting} (algo={config['algo']}) has no saved networks. "
+            "A sweep with algo=dqn saves them."
+        )
+    if env is None and config["env"] in gymnasium.registry:
+        with gymnasium_env(config) as env:  # only its spaces are needed
+            pass
+    return policy_of(networks, seed, env)
+
+
+def config_of(tables: Tables, setting: int) -> dict[str, Any]:
+    settings = tables.manifest["settings"]
+    if setting not in range(len(settings)):
+        raise InputError(f"There is no setting {setting}. Choose from 0 to {len(settings) - 1}.")
+    config: dict[str, Any] = settings[setting]["config"]
+    return config
+
+
+def gymnasium_env(config: dict[str, Any], **keywords: Any) -> Env:
+    """The environment of a setting's configuration, with its options."""
+    name, composer = config["env"], Composer((), "config")
+    if name in composer.choices("env"):
+        name = composer.compose(("env", name))["env"].get("source") or name
+    options = {
+        key.removeprefix("env."): value
+        for key, value in config.items()
+        if key.startswith("env.") and key not in _NOT_GYMNASIUMS
+    }
+    try:
+        return gymnasium.make(name, **options | keywords)
+    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
+        raise InputError(f"Gymnasium cannot make env={config['env']}: {error}") from None
