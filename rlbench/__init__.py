@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from rlbench.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from rlbench.api import Result, load, sweep
+    from rlbench.api import Result, check, load, sweep
     from rlbench.comparison import Comparison, compare
 
-__all__ = ["Comparison", "InputError", "Result", "RunError", "compare", "load", "sweep"]
+__all__ = ["Comparison", "InputError", "Result", "RunError", "check", "compare", "load", "sweep"]
 
 
 def __getattr__(name: str) -> Any:

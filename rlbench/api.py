@@ -12,6 +12,7 @@ from rlbench.sweeps.tables import Tables, open_tables
 
 if TYPE_CHECKING:
     from rlbench.policy import Policy
+    from rlbench.report.check import Check
 
 
 class Result(Tables):
@@ -48,3 +49,16 @@ def sweep(
 def load(folder: str | os.PathLike[str]) -> Result:
     """The result that a sweep wrote to `folder`."""
     return Result(open_tables(Path(folder).expanduser()))
+
+
+def check(
+    *targets: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None = None, **keys: Any
+) -> "Check":
+    """Rerun experiments or sweep folders, as `python -m rlbench check` does, with the same keys.
+
+    The outcome is true if all passed, and has their `verdicts`.
+    """
+    from rlbench.analysis.check.keys import completed
+    from rlbench.report.check import run_check
+
+    return run_check(targets, completed(keys), (os.fspath(config_dir),) if config_dir else ())

@@ -10,6 +10,7 @@ from rlbench.errors import InputError, RunError, suggest
 
 COMMANDS = {
     "report": "regenerates results/: the tables, claims and figures of each experiment",
+    "check": "reruns experiments or sweep folders, and compares with what is stored",
     "compare": "tunes each algorithm, then says which is better on fresh seeds",
     "gif": "records a trained DQN playing an episode",
     "list": "the algorithms, environments and experiments",

@@ -28,8 +28,8 @@ SUBSETS = (
     64,
     *(k * 10**e for e in range(2, 8) for k in (1, 2, 5)),
 )
-_OCTILES = np.arange(1, 8) / 8
-_HUGE = 1e300
+OCTILES = np.arange(1, 8) / 8
+LAST = 1e300
 
 
 class Estimates(NamedTuple):
@@ -75,7 +75,7 @@ def rounded(value: float, digits: int = RANDOM_DIGITS) -> float:
 
 def ordered(scores: Floats) -> Floats:
     """Finite stand-ins that rank a missing or overflowed score last."""
-    return np.nan_to_num(scores, nan=_HUGE).clip(-_HUGE, _HUGE)
+    return np.nan_to_num(scores, nan=LAST).clip(-LAST, LAST)
 
 
 def grouped(scores: Floats, cuts: Floats) -> Ints:
@@ -85,7 +85,7 @@ def grouped(scores: Floats, cuts: Floats) -> Ints:
 
 
 def sample_of(scores: Floats) -> Sample:
-    octiles = np.sort(ordered(scores))[(_OCTILES * len(scores)).astype(int)]
+    octiles = np.sort(ordered(scores))[(OCTILES * len(scores)).astype(int)]
     cuts = np.array(sorted({rounded(cut) for cut in octiles.tolist()}))
     return Sample(scores, cuts, grouped(scores, cuts))
 
@@ -96,7 +96,7 @@ def estimates_of(labels: list[str], runs: Floats) -> Estimates:
     with np.errstate(all="ignore"):
         mean = runs.sum(1, where=known) / known.sum(1)
         sd = np.sqrt(np.square(runs - mean[:, None]).sum(1, where=known) / (known.sum(1) - 1))
-    is_fixed = (ordered(runs) == ordered(runs[:, :1])).all(1)
+    is_fixed = np.ptp(ordered(runs), axis=1) <= tolerance(ordered(runs[:, 0]), False)
     return Estimates(labels, np.where(is_fixed, runs[:, 0], mean), np.where(is_fixed, 0.0, sd))
 
 

@@ -1,0 +1,28 @@
+"""The keys that a check takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rlbench.errors import InputError, suggest
+from rlbench.sweeps.keys import MAX_RUNS, OPTION_KEYS, Key, checked, flag, optional, text, whole
+
+KEYS = {
+    "exact": Key(flag, "true fails on anything but identical"),
+    "seeds": Key(optional(whole(1, MAX_RUNS)), "rerun only so many of each setting's seeds"),
+    "dqn_seeds": Key(optional(whole(0, MAX_RUNS)), "the same for DQN alone; 0 leaves DQN out"),
+    "results": Key(text, "the folder that `report` wrote; by default results"),
+    "junit": Key(optional(text), "a file for the outcome as JUnit XML"),
+    "markdown": Key(optional(text), "a file for a summary in Markdown"),
+    **{
+        key: Key(optional(OPTION_KEYS[key].check), OPTION_KEYS[key].meaning)
+        for key in ("n_jobs", "backend", "progress")
+    },
+}
+_DEFAULTS = dict.fromkeys(KEYS) | {"exact": False, "results": "results"}
+
+
+def completed(given: Mapping[str, Any]) -> dict[str, Any]:
+    for key in given.keys() - KEYS.keys():
+        hint = suggest({"out": "results"}.get(key, key), KEYS)
+        raise InputError(f"check reruns what is stored, and does not take {key}. {hint}")
+    return {key: checked(key, value, KEYS) for key, value in {**_DEFAULTS, **given}.items()}

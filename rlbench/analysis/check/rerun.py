@@ -1,0 +1,184 @@
+"""Reruns a target afresh and judges it. Nothing is read from a cache of runs, or written."""
+
+import contextlib
+import dataclasses
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlbench.analysis.check.baseline import read_baseline
+from rlbench.analysis.check.differences import compare, is_identical
+from rlbench.analysis.check.sketch import SUBSETS, Sketch, setting_name, sketches
+from rlbench.analysis.check.statistics import FEW
+from rlbench.analysis.check.targets import Target
+from rlbench.analysis.check.verdicts import (
+    CHANGED,
+    CONSISTENT,
+    IDENTICAL,
+    SKIPPED,
+    Finding,
+    Verdict,
+)
+from rlbench.analysis.claims import CONTRADICTED, NOT_EVALUATED, SUPPORTED
+from rlbench.analysis.stored import read_claims
+from rlbench.arrays import Ints
+from rlbench.errors import InputError
+from rlbench.sweeps.manifest import checksum, is_data
+from rlbench.sweeps.setting import Setting
+from rlbench.sweeps.sweep import run_sweep
+from rlbench.sweeps.tables import Tables, open_tables
+
+SPREAD_RUNS = 24  # what a setting with too few stored runs is rerun with, once it differs
+
+
+@dataclass(frozen=True)
+class Scope:
+    """How much to rerun, and how."""
+
+    seeds: int | None
+    dqn_seeds: int | None
+    exact: bool
+    options: dict[str, Any]  # of the sweep, such as n_jobs
+
+    def seeds_for(self, setting: Setting, stored: Sketch) -> Ints:
+        is_dqn = setting.method.kind == "dqn"
+        most = self.dqn_seeds if is_dqn and self.dqn_seeds is not None else self.seeds
+        # Scores that never vary cannot vouch for the rest of a subset's numbers.
+        if most is None or (most and not (stored.scores.sd > 0).any()):
+            return stored.seeds
+        return stored.seeds[: next(size for size in (0, *SUBSETS) if size >= most)]
+
+
+def check_target(target: Target, scope: Scope, checks: int) -> Verdict:
+    """`checks` is the number of targets that share the chance of a false alarm."""
+    return _Check(target, scope).verdict(checks)
+
+
+class _Check:
+    def __init__(self, target: Target, scope: Scope) -> None:
+        self.target, self.scope, self.began = target, scope, time.perf_counter()
+        self.findings, self.notes = list(_damaged_files(target)), list[Finding]()
+        configs = [entry["config"] for entry in target.manifest["settings"]]
+        planned = [setting.description for setting in target.plan.settings]
+        # A sweep's settings keep their stored names, even if rlbench has since gained a key.
+        names = map(setting_name, planned if target.experiment else configs)
+        self.settings = dict(zip(names, target.plan.settings, strict=True))
+        self.labels = _labels({setting_name(c): c for c in (*configs, *planned)})
+
+    def verdict(self, checks: int) -> Verdict:
+        old = self._stored()
+        seeds = {name: self.scope.seeds_for(self.settings[name], old[name]) for name in old}
+        seeds = {name: chosen for name, chosen in seeds.items() if len(chosen)}
+        runs, stored_runs = sum(map(len, seeds.values())), sum(len(s.seeds) for s in old.values())
+        new, tables = self._rerun(seeds)
+        for name, sketch in new.items():
+            if failure := sketch.failure or old[name].failure:
+                which = "the rerun" if sketch.failure else "the stored runs"
+                self.findings.append(Finding(self.labels[name], f"{which} failed: {failure}"))
+        differing = [name for name in new if not is_identical(old[name], new[name])]
+        sparse = [n for n in differing if len(old[n].seeds) < FEW and not new[n].failure]
+        new |= self._rerun({name: _topped_up(old[name].seeds) for name in sparse})[0]
+        table = compare({self.labels[name]: (old[name], new[name]) for name in differing}, checks)
+        if tables and self.target.experiment and runs == stored_runs:
+            self._compare_claims(tables)
+
+        if self.findings or table["changed"].any():
+            verdict = CHANGED
+        else:
+            verdict = CONSISTENT if differing else IDENTICAL if seeds else SKIPPED
+        passed = verdict != CHANGED and not (self.scope.exact and verdict == CONSISTENT)
+        counts = (len(seeds), runs, stored_runs, time.perf_counter() - self.began)
+        return Verdict(self.target.name, verdict, passed, *counts, self.findings, self.notes, table)
+
+    def _stored(self) -> dict[str, Sketch]:
+        """The sketches of the settings that can be rerun."""
+        folder, manifest = self.target.folder, self.target.manifest
+        try:
+            if self.target.experiment:
+                old = read_baseline(folder)
+            else:
+                old = sketches(open_tables(folder, manifest))
+        except (ValueError, KeyError) as error:
+            reason = str(error) if isinstance(error, InputError) else f"{error!r} in its tables"
+            self.findings.append(Finding("missing data", reason))
+            return {}
+        for name in filter(lambda name: name not in old, self.settings):
+            self.findings.append(Finding(self.labels[name], "its stored runs are missing"))
+        for name in filter(lambda name: name not in self.settings, old):
+            label = self.labels.get(name, name)
+            self.findings.append(Finding(label, "stored, but no longer in the experiment"))
+        return {name: old[name] for name in self.settings if name in old}
+
+    def _rerun(self, seeds: dict[str, Ints]) -> tuple[dict[str, Sketch], Tables | None]:
+        if not seeds:
+            return {}, None
+        plan = dataclasses.replace(
+            self.target.plan,
+            settings=[dataclasses.replace(self.settings[n], seeds=s) for n, s in seeds.items()],
+            options=self.target.plan.options | self.scope.options | {"out": None},
+        )
+        with contextlib.chdir(self.target.directory):
+            tables = run_sweep(plan)
+        return dict(zip(seeds, sketches(tables).values(), strict=True)), tables
+
+    def _compare_claims(self, tables: Tables) -> None:
+        assert self.target.experiment
+        try:
+            old = read_claims(self.target.folder)
+            new = self.target.experiment.claims(tables).set_index("claim")
+            stored = [(row["claim"], row["verdict"], row) for _, row in old.iterrows()]
+        except (InputError, KeyError) as error:
+            self.findings.append(Finding("claims", f"cannot be compared: {error}"))
+            return
+        for name, before, row in stored:
+            after = new.at[name, "verdict"] if name in new.index else NOT_EVALUATED
+            if after != before:
+                fails = after == NOT_EVALUATED or {before, after} == {SUPPORTED, CONTRADICTED}
+                now = _claim(new.loc[name]) if name in new.index else "gone"
+                finding = Finding(f'claim "{row["sentence"]}"', f"was {_claim(row)}, now {now}")
+                (self.findings if fails else self.notes).append(finding)
+
+
+def _claim(row: Any) -> str:
+    return str(row["verdict"]) + ("" if pd.isna(row["estimate"]) else f" ({row['estimate']:.4g})")
+
+
+def _damaged_files(target: Target) -> Iterator[Finding]:
+    recorded = target.manifest.get("checksums", {})
+    for name in filter(is_data, target.manifest["files"]):
+        try:
+            if checksum(target.folder / name) != recorded.get(name):
+                yield Finding(name, "edited or cut short since it was written")
+        except OSError as error:
+            yield Finding(name, f"missing ({error.strerror})")
+
+
+def _topped_up(seeds: Ints) -> Ints:
+    return np.concatenate([seeds, seeds[-1] + 1 + np.arange(SPREAD_RUNS - len(seeds))])
+
+
+def _labels(configs: dict[str, dict[str, Any]]) -> dict[str, str]:
+    """Each setting by its algorithm, its environment, and the keys that set it apart there."""
+    groups = {name: (config["algo"], config["env"]) for name, config in configs.items()}
+    sizes = Counter(groups.values())
+    uses = Counter(
+        (groups[name], key, repr(value))
+        for name, config in configs.items()
+        for key, value in config.items()
+    )
+    return {
+        name: " ".join(
+            setting_name({key: value})
+            for key, value in config.items()
+            if value is not None
+            and (
+                key in ("algo", "env") or uses[groups[name], key, repr(value)] < sizes[groups[name]]
+            )
+        )
+        for name, config in configs.items()
+    }

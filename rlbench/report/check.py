@@ -1,0 +1,214 @@
+"""A check of several targets, and its outcome as text, Markdown and JUnit XML."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+
+from rlbench.analysis.check.rerun import Scope, check_target
+from rlbench.analysis.check.targets import find_targets
+from rlbench.analysis.check.verdicts import CONSISTENT, SKIPPED, Verdict
+from rlbench.errors import InputError
+from rlbench.report.text import number, printable
+
+MOST_LINES = 12  # of each kind, for one target
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Check:
+    """True if every target passed. Prints as the command line's report."""
+
+    verdicts: list[Verdict]
+
+    def __bool__(self) -> bool:
+        return all(verdict.passed for verdict in self.verdicts)
+
+    def __repr__(self) -> str:
+        return "\n".join([*map(as_text, self.verdicts), self.conclusion])
+
+    @property
+    def conclusion(self) -> str:
+        failed = [printable(verdict.name) for verdict in self.verdicts if not verdict.passed]
+        kinds = pd.Series([verdict.verdict for verdict in self.verdicts]).value_counts(sort=False)
+        tally = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+        return f"FAILED: {', '.join(failed)} ({tally})." if failed else f"Passed: {tally}."
+
+    def markdown(self) -> str:
+        lines = ["## rlbench check", "", _literal(self.conclusion), ""]
+        lines += ["| Checked | Verdict | Rerun |", "|---|---|---|"]
+        for verdict in self.verdicts:
+            word = verdict.verdict if verdict.passed else f"**{verdict.verdict}**"
+            lines.append(f"| {_literal(verdict.name)} | {word} | {_extent(verdict)} |")
+        for verdict in self.verdicts:
+            if details := _details(verdict):
+                lines += ["", f"### {_literal(verdict.name)}", ""]
+                lines += [f"- {_literal(line)}" for line in details]
+        return "\n".join(lines) + "\n"
+
+    def junit(self) -> str:
+        root = ElementTree.Element("testsuites")
+        suite = ElementTree.SubElement(
+            root,
+            "testsuite",
+            name="rlbench check",
+            tests=str(len(self.verdicts)),
+            failures=str(sum(not verdict.passed for verdict in self.verdicts)),
+            errors="0",
+            skipped=str(sum(verdict.verdict == SKIPPED for verdict in self.verdicts)),
+            time=f"{sum(verdict.seconds for verdict in self.verdicts):.3f}",
+        )
+        for verdict in self.verdicts:
+            name, seconds = printable(verdict.name), f"{verdict.seconds:.3f}"
+            case = ElementTree.SubElement(
+                suite, "testcase", classname="rlbench.check", name=name, time=seconds
+            )
+            if not verdict.passed:
+                message = _details(verdict)[0]
+                failure = ElementTree.SubElement(
+                    case, "failure", type=verdict.verdict, message=message
+                )
+                failure.text = as_text(verdict)
+            elif verdict.verdict == SKIPPED:
+                ElementTree.SubElement(case, "skipped", message="dqn_seeds=0")
+            else:
+                ElementTree.SubElement(case, "system-out").text = as_text(verdict)
+        ElementTree.indent(root)
+        return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"  # type: ignore[no-any-return]
+
+
+def run_check(
+    names: Iterable[File],
+    keys: dict[str, Any],
+    config_dirs: tuple[str, ...],
+    announce: Callable[[Verdict], None] = lambda verdict: None,
+) -> Check:
+    """`keys` has a valid value for each of rlbench.analysis.check.keys.KEYS."""
+    targets = find_targets(names, Path(keys["results"]).expanduser(), config_dirs)
+    files = {kind: Path(keys[kind]).expanduser() for kind in ("junit", "markdown") if keys[kind]}
+    for kind, path in files.items():
+        if any(path.resolve().is_relative_to(target.folder.resolve()) for target in targets):
+            raise InputError(
+                f"{kind}={path} is among the stored results, where nothing is written."
+            )
+    for kind, path in files.items():
+        _write(kind, path, "")  # fails before any work, and leaves no earlier outcome standing
+    options = {key: keys[key] for key in ("n_jobs", "backend", "progress") if keys[key] is not None}
+    scope = Scope(keys["seeds"], keys["dqn_seeds"], keys["exact"], options)
+    check = Check([])
+    for target in targets:
+        check.verdicts.append(check_target(target, scope, len(targets)))
+        announce(check.verdicts[-1])
+    if all(verdict.verdict == SKIPPED for verdict in check.verdicts):
+        raise InputError("Nothing was compared: dqn_seeds=0 leaves out every setting.")
+    for kind, path in files.items():
+        _write(kind, path, getattr(check, kind)())
+    return check
+
+
+def _write(key: str, path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write to {key}={path}: {error.strerror}.") from None
+
+
+def as_text(verdict: Verdict) -> str:
+    word = verdict.verdict if verdict.passed else verdict.verdict.upper()
+    head = f"{printable(verdict.name)}: {word} ({_extent(verdict)}, {verdict.seconds:.1f} s)"
+    return "\n  ".join([head, *_details(verdict)])
+
+
+def _extent(verdict: Verdict) -> str:
+    share = f" of {verdict.stored_runs:,}" * (verdict.runs < verdict.stored_runs)
+    settings = f"{verdict.settings:,} setting" + "s" * (verdict.settings != 1)
+    return f"{settings}, {verdict.runs:,}{share} run" + "s" * (verdict.stored_runs != 1)
+
+
+def _details(verdict: Verdict) -> list[str]:
+    table = verdict.comparisons
+    lines = [f"{subject}: {problem}" for subject, problem in verdict.findings[:MOST_LINES]]
+    if len(verdict.findings) > MOST_LINES:
+        lines.append(f"... and {len(verdict.findings) - MOST_LINES:,} more of that kind.")
+    if table["changed"].any():
+        lines += _changes(table[table["changed"]])
+    elif len(table):
+        why = "Not identical, as exact=true requires. " * (
+            verdict.verdict == CONSISTENT and not verdict.passed
+        )
+        lines.append(why + _largest_difference(table))
+        if verdict.verdict == CONSISTENT:
+            lines += _sensitivity(table)
+    lines += [f"{subject}: {note}" for subject, note in verdict.notes]
+    return list(map(printable, lines))
+
+
+def _changes(changed: pd.DataFrame) -> list[str]:
+    """Each setting's clearest change before any setting's second, and scores before the rest."""
+    ranked = changed.assign(rest=changed["part"] != "scores").sort_values(
+        ["rest", "p"], kind="stable"
+    )
+    turn = ranked.groupby("setting").cumcount()
+    shown = ranked.loc[turn.sort_values(kind="stable").index[:MOST_LINES]]
+    lines = [_difference(row) + _certainty(row) for _, row in shown.iterrows()]
+    if len(changed) > len(shown):
+        settings = changed["setting"].nunique()
+        lines.append(f"... and {len(changed) - len(shown):,} more; settings changed: {settings:,}.")
+    return lines
+
+
+def _difference(row: Any) -> str:
+    # With as many digits as it takes to tell the two apart.
+    old, new = row["old"], row["new"]
+    digits = next((d for d in range(4, 18) if number(old, d) != number(new, d)), 4)
+    now = "missing" if math.isnan(new) else number(new, digits)
+    return f"{row['setting']}: {row['quantity']} was {number(old, digits)}, now {now}"
+
+
+def _certainty(row: Any) -> str:
+    if not row["random"]:
+        return ""
+    return f" (corrected p = {row['p']:.0e})" if row["p"] > 1e-99 else " (corrected p < 1e-99)"
+
+
+def _largest_difference(table: pd.DataFrame) -> str:
+    moved = table[table["beyond_rounding"]]
+    if moved.empty:
+        return "The means differ only in their last digits, if at all."
+    with np.errstate(all="ignore"):
+        size = ((moved["new"] - moved["old"]).abs() / moved["sd"]).replace(np.inf, np.nan).fillna(0)
+    order = moved.assign(score=moved["part"] == "scores", size=size).sort_values(["score", "size"])
+    return f"Largest difference: {_difference(order.iloc[-1])}."
+
+
+def _sensitivity(table: pd.DataFrame) -> list[str]:
+    """A line for each number of runs, with its main score as the example."""
+    scores = table.dropna(subset="visible")
+    if scores.empty:
+        if table["random"].any() or (table["sd"] > 0).any():
+            return ["No score varies with the seed; curves and values were compared."]
+        return ["Nothing depends on the seed, so a change in the 7th digit would have been seen."]
+    lines = []
+    for (old, new), rows in scores.groupby(["old_runs", "new_runs"], sort=False):
+        means = rows[rows["quantity"].str.startswith("mean_")]
+        row = (means if len(means) else rows).iloc[0]
+        lines.append(
+            f"Smallest change that {old:,} stored and {new:,} new runs would show: "
+            f"{number(row['visible'] / row['sd'], 2)} s.d. of one run, such as "
+            f"{number(row['visible'], 2)} in {row['quantity']} ({number(row['old'])}) "
+            f"of {row['setting']}."
+        )
+    return lines[:MOST_LINES]
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&$~#!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
