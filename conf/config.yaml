@@ -38,3 +38,4 @@ log_updates: false
 progress: true
 n_jobs: -1
 backend: auto
+address: null

@@ -112,6 +112,8 @@ class Kernel(Generic[P, R]):
                 dispatcher.enable_caching()
             finally:
                 config.CACHE_DIR = usual
+        with contextlib.suppress(OSError):  # a full disk: the code is compiled, but not cached
+            dispatcher.compile(signature)
         return cast(Callable[P, R], dispatcher.compile(signature))
 
 

@@ -34,6 +34,7 @@ class Recorder(NamedTuple):
     entries: Ints  # the positions in the flat table that are reported
     values: Floats  # [run, entry]
     value_sums: Floats
+    halt: Floats  # another thread sets its one number to stop the runs
 
     def note(self, i: int, episode: int, point: int) -> int:
         """Take in `latest` as run i's metrics at an episode. Gives the next point to record."""
@@ -42,6 +43,8 @@ class Recorder(NamedTuple):
                 self.totals[i, m] += self.latest[m]
         if episode != self.points[point]:
             return point
+        if self.halt[0]:
+            raise InterruptedError
         row = min(i, len(self.history) - 1)
         for m in range(self.totals.shape[1]):
             self.history[row, m * len(self.points) + point] = self.latest[m]

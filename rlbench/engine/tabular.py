@@ -42,8 +42,17 @@ class TabularRunner(ABC):
         self.releases_gil = not isinstance(problem, Stepped)
         self.gamma: float = keys["gamma"]
         self.target: PolicyName | None = keys.get("policy")
+        # Read now: a worker may not have the files.
+        named = {key: keys.get(key) for key in ("policy", "behavior")}
+        self.policies: dict[str, Floats | None] = {
+            key: name and truth.policy_table(problem, name, self.gamma)
+            for key, name in named.items()
+        }
+        self._halt = np.zeros(1)
 
     def run(self, seeds: Ints, raw: bool) -> Block:
+        if self._halt[0]:
+            raise KeyboardInterrupt
         return self._run(seeds, raw, compiled=True)
 
     def run_plain(self, seeds: Ints, watcher: Watcher | None = None) -> Block:
@@ -54,8 +63,12 @@ class TabularRunner(ABC):
         """Compile, or load from the cache, without running anything."""
         self.run(np.zeros(0, np.int64), raw=False)
 
+    def halt(self) -> None:
+        """Stops its runs, in any thread, at their next recorded point, and refuses more."""
+        self._halt[0] = 1
+
     def _run(self, seeds: Ints, raw: bool, compiled: bool, watcher: Watcher | None = None) -> Block:
-        space = Workspace(self.algorithm, self.problem, self.keys, self._policies())
+        space = Workspace(self.algorithm, self.problem, self.keys, self.policies)
         recorder = self._recorder(len(seeds), raw)
         with open_world(self.problem) as world, np.errstate(all="ignore"):
             arguments = self._arguments(
@@ -116,6 +129,7 @@ class TabularRunner(ABC):
             entries=entries,
             values=np.zeros((runs, len(entries))),
             value_sums=sums.empty(len(entries)),
+            halt=self._halt,
         )
 
     def _layout(
@@ -125,13 +139,6 @@ class TabularRunner(ABC):
         scores = [f"{kind}_{metric}" for metric in metrics for kind in ("final", "mean")]
         all_scores = (*scores, *more, "truncated_episodes")
         return Layout("episode", points, tuple(metrics), all_scores, entries, **rest)
-
-    def _policies(self) -> dict[str, Floats | None]:
-        named = {key: self.keys.get(key) for key in ("policy", "behavior")}
-        return {
-            key: truth.policy_table(self.problem, name, self.gamma) if name else None
-            for key, name in named.items()
-        }
 
     def _scale(self) -> float:
         return max(1.0, abs(self.keys["init"] or 0), _largest_reward(self.problem))
@@ -189,12 +196,14 @@ class PredictionRunner(TabularRunner):
 
     def _instruments(self) -> tuple[Tape, ErrorMeter]:
         room, flip_at = self.keys["max_episode_steps"] + 1, self.keys["flip_at"]
-        behavior = self.behavior or PolicyName("uniform")  # a log scripts its own actions
+        behavior = self.policies["behavior" if self.keys.get("behavior") else "policy"]
+        if behavior is None:  # a log scripts its own actions
+            behavior = truth.policy_table(self.problem, PolicyName("uniform"), self.gamma)
         tape = Tape(
             states=np.empty(room, np.int64),
             actions=np.empty(room, np.int64),
             rewards=np.empty(room),
-            behavior=truth.policy_table(self.problem, behavior, self.gamma),
+            behavior=behavior,
             flip_at=self.keys["episodes"] if flip_at is None else flip_at,
         )
         squares, is_local = padded(len(self.truth)), self.algorithm.is_local

@@ -1,86 +1,145 @@
 """Runs blocks of seeds: here while the job is small, then with joblib on every core."""
 
-import time
-from collections.abc import Iterator
-from typing import Any
+import logging
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-from rlbench.arrays import Ints
-from rlbench.engine.block import Block, Runner
-from rlbench.errors import RunError
+from rlbench.engine.block import Block
+from rlbench.engine.tabular import TabularRunner
+from rlbench.errors import InputError
+from rlbench.sweeps.interrupts import in_thread, interruptible
 from rlbench.sweeps.outcome import failed_block
-from rlbench.sweeps.schedule import Job, Piece, Schedule
+from rlbench.sweeps.schedule import BLOCK_NUMBERS, Job, Piece, Schedule
+from rlbench.sweeps.tasks import Done, Failure, Task, Unpicklable, run_task
 
-# By backend: the seconds of work that repay starting its workers, and the length of a task.
-_WORTH_STARTING = {"threading": 0.15, "loky": 4.0}
-_TASK_SECONDS = {"threading": 0.1, "loky": 1.0}
-_FIRST_GUESS = {"threading": 2e-7, "loky": 1e-4}  # seconds an episode, or a DQN step
+if TYPE_CHECKING:
+    from rlbench.sweeps.pools import Pool
+
+_SECONDS_HERE = 0.1  # the length of a task that this process runs
+_WORTH_THREADS, _WORTH_PROCESSES = 0.15, 4.0  # seconds of work that repay starting them
 _SHORTEST_SHARED = 0.001  # a shorter job is mostly Python, which threads cannot share
+_KILLED = "Its worker process was killed, perhaps for lack of memory."
 
-Done = tuple[int, list[Block], float]  # the setting, its blocks, and the seconds they took
+log = logging.getLogger(__name__)
 
 
-def execute(jobs: list[Job], options: dict[str, Any]) -> Iterator[tuple[int, Block]]:
+def refuse_backend(options: dict[str, Any]) -> None:
+    if options["address"] and options["backend"] != "dask":
+        raise InputError("address= names a Dask scheduler. Add backend=dask.")
+    if options["backend"] == "dask" and find_spec("distributed") is None:
+        raise InputError('backend=dask needs Dask. Install it with: pip install ".[cluster]"')
+
+
+def execute(jobs: list[Job], options: dict[str, Any]) -> Generator[tuple[int, Block]]:
     """Each setting's index and blocks, in the order that they finish."""
     by_index = {job.index: job for job in jobs}
-    for natural, releases_gil in (("threading", True), ("loky", False)):
-        group = [job for job in jobs if job.runner.releases_gil == releases_gil]
-        schedule = Schedule(group, _FIRST_GUESS[natural])
-        for index, blocks, seconds in _run(schedule, natural, options):
-            schedule.timed(by_index[index], sum(len(block.seeds) for block in blocks), seconds)
-            yield from ((index, block) for block in blocks)
-
-
-def _run(schedule: Schedule, natural: str, options: dict[str, Any]) -> Iterator[Done]:
-    is_automatic, raw = options["backend"] == "auto", options["raw"]
-    backend = natural if is_automatic else options["backend"]
-    while schedule:
-        enough = max(_WORTH_STARTING[backend], _SHORTEST_SHARED * len(schedule))
-        is_large = not is_automatic or (schedule.seconds_left() > enough and schedule.can_share())
-        if is_large and options["n_jobs"] != 1:
-            yield from _run_parallel(schedule, backend, options["n_jobs"], raw)
-        else:
-            yield from run_task(_task(schedule.take(_TASK_SECONDS["threading"], 1)), raw)
-
-
-def _run_parallel(schedule: Schedule, backend: str, n_jobs: int, raw: bool) -> Iterator[Done]:
-    import joblib
-    from joblib.externals.loky.process_executor import BrokenProcessPool
-
-    def tasks(workers: int) -> Iterator[Any]:
-        while schedule:
-            pieces = schedule.take(_TASK_SECONDS[backend], workers)
-            yield joblib.delayed(run_task)(_task(pieces), raw)
-
-    with joblib.parallel_config(backend=backend):
-        # Without max_nbytes, joblib would hand workers read-only arrays, which compile anew.
-        parallel = joblib.Parallel(
-            n_jobs, batch_size=1, return_as="generator_unordered", max_nbytes=None
-        )
-        try:
-            for task in parallel(tasks(joblib.effective_n_jobs(n_jobs))):
-                yield from task
-        except BrokenProcessPool:
-            raise RunError("A worker process was killed, perhaps for lack of memory.") from None
-
-
-def _task(pieces: list[Piece]) -> list[tuple[int, Runner, Ints]]:
-    return [(job.index, job.runner, seeds) for job, seeds in pieces]
-
-
-def run_task(task: list[tuple[int, Runner, Ints]], raw: bool) -> list[Done]:
-    done = []
-    for index, runner, seeds in task:
-        began = time.perf_counter()
-        blocks = _run_block(runner, seeds, raw)
-        done.append((index, blocks, time.perf_counter() - began))
-    return done
-
-
-def _run_block(runner: Runner, seeds: Ints, raw: bool) -> list[Block]:
     try:
-        return [runner.run(seeds, raw)]
-    except Exception as error:
-        if len(seeds) == 1 or runner.stack:
-            return [failed_block(runner.layout, seeds, f"{type(error).__name__}: {error}")]
-    # Only the seeds that fail by themselves count as failed.
-    return [block for seed in seeds[:, None] for block in _run_block(runner, seed, raw)]
+        with closing(_run(jobs, options)) as finished:
+            for done in finished:
+                for result in done.results:
+                    if isinstance(result, Failure):
+                        result = failed_block(by_index[done.setting].runner.layout, *result)
+                    yield done.setting, result
+    except BaseException:
+        for job in jobs:  # threads cannot be killed, and a notebook's process lives on
+            if isinstance(job.runner, TabularRunner):
+                job.runner.halt()
+        raise
+
+
+def _run(jobs: list[Job], options: dict[str, Any]) -> Generator[Done]:
+    if options["backend"] != "dask":
+        for releases_gil in (True, False):
+            group = [job for job in jobs if job.runner.releases_gil == releases_gil]
+            yield from _run_locally(Schedule(group, options["raw"]), releases_gil, options)
+    elif jobs:
+        from rlbench.sweeps.cluster import open_cluster
+
+        needs_torch = any(job.runner.stack for job in jobs)
+        with open_cluster(options, needs_torch) as cluster:
+            yield from _run_on(cluster, Schedule(jobs, options["raw"]))
+
+
+def _run_locally(schedule: Schedule, releases_gil: bool, options: dict[str, Any]) -> Iterator[Done]:
+    is_automatic, raw = options["backend"] == "auto", options["raw"]
+    uses_threads = releases_gil if is_automatic else options["backend"] == "threading"
+    may_share = options["n_jobs"] != 1
+    while schedule:
+        if may_share and (not is_automatic or _is_large(schedule, uses_threads)):
+            import joblib
+
+            from rlbench.sweeps.pools import Pool, Processes
+
+            may_share, workers = False, joblib.effective_n_jobs(options["n_jobs"])
+            try:
+                if workers > 1:
+                    yield from _run_on(
+                        (Pool if uses_threads else Processes)(workers, raw), schedule
+                    )
+            except Unpicklable:
+                if not is_automatic:
+                    raise
+                log.warning("This sweep cannot be pickled, so it runs on one core.")
+        else:
+            run = partial(run_task, _task(schedule.take(_SECONDS_HERE, 1)), raw)
+            with interruptible():
+                finished = in_thread(run) if releases_gil else run()
+            yield from map(schedule.finished, finished)
+
+
+def _is_large(schedule: Schedule, uses_threads: bool) -> bool:
+    enough = _WORTH_THREADS if uses_threads else _WORTH_PROCESSES
+    if uses_threads and schedule.seconds_spent < enough / 4:
+        enough *= 10  # the first tiny blocks make the rest look far longer than it is
+    is_long = schedule.seconds_left() > max(enough, _SHORTEST_SHARED * len(schedule))
+    return is_long and schedule.can_share()
+
+
+def _run_on(pool: "Pool", schedule: Schedule) -> Iterator[Done]:
+    from rlbench.sweeps.pools import WorkerDied
+
+    def tasks() -> Iterator[Task]:
+        # joblib hands out work however many results wait to be stored, and only to as many workers
+        # as it began with. Stopping here lets it drain, and it is then started again.
+        workers = pool.workers
+        while schedule and pool.workers < 1.25 * workers:
+            if schedule.numbers_out > (3 * workers + 4) * BLOCK_NUMBERS:
+                return
+            yield _task(schedule.take(pool.task_seconds, workers))
+
+    deaths = 0
+    while schedule:
+        try:
+            with closing(pool.run(tasks())) as results:
+                for finished in results:
+                    yield from map(schedule.finished, finished)
+        except WorkerDied:
+            deaths += 1
+            log.warning("A worker process was killed. Running its blocks again.")
+            if deaths > 1:
+                yield from _run_one_by_one(pool, schedule)
+        finally:
+            schedule.put_back()
+
+
+def _run_one_by_one(pool: "Pool", schedule: Schedule) -> Iterator[Done]:
+    """Finds which of the lost blocks kills its worker, and gives up on the rest of that setting."""
+    from rlbench.sweeps.pools import WorkerDied
+
+    fatal = set()
+    for job, seeds in schedule.pieces_out():
+        try:
+            if job.index not in fatal:
+                [[done]] = pool.run(iter([_task([(job, seeds)])]))
+                yield schedule.finished(done)
+        except WorkerDied:
+            fatal.add(job.index)
+            seeds = schedule.abandon(job)
+            yield Done(job.index, seeds, [Failure(seeds, _KILLED)], 0.0)
+
+
+def _task(pieces: list[Piece]) -> Task:
+    return [(job.index, job.runner, seeds) for job, seeds in pieces]

@@ -7,7 +7,8 @@ import logging
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -16,30 +17,51 @@ import numpy as np
 
 from rlbench.arrays import Ints
 from rlbench.errors import InputError, RunError
+from rlbench.sweeps import publishing
 from rlbench.sweeps.journal import Journal
-from rlbench.sweeps.manifest import MANIFEST, Manifest, read_manifest, seeds_of, write_manifest
+from rlbench.sweeps.manifest import MANIFEST, Manifest, read_manifest, seeds_of
+from rlbench.sweeps.publishing import PRIVATE, STAMPS, foreign_error
 from rlbench.sweeps.setting import name_of
 
 log = logging.getLogger(__name__)
 
 
+class _Contents:
+    """What is in a folder now. Refuses one where a `needed` name is someone else's."""
+
+    def __init__(self, path: Path, needed: Sequence[str]) -> None:
+        self.path = path
+        self.manifest: Manifest | None = None
+        self.unchanged: set[str] = set()
+        self.changed: set[str] = set()
+        if os.path.lexists(path / MANIFEST):
+            if not publishing.is_plain_file(path / MANIFEST):
+                raise foreign_error(path / MANIFEST)
+            self.manifest = read_manifest(path)
+            self.unchanged, self.changed = publishing.listed_files(path, self.manifest)
+        for name in needed:
+            if self.is_taken(name) and name not in self.changed:
+                raise foreign_error(path / name)
+            parent = (path / name).parent
+            if parent != path and os.path.lexists(parent) and not parent.is_dir():
+                raise foreign_error(parent)
+
+    def is_taken(self, name: str) -> bool:
+        return name not in self.unchanged and os.path.lexists(self.path / name)
+
+    def free_name(self, wanted: Path) -> str:
+        name, number = wanted.as_posix(), 1
+        while self.is_taken(name):
+            number += 1
+            name = wanted.with_stem(f"{wanted.stem}-{number}").as_posix()
+        return name
+
+
 class Folder:
-    def __init__(self, path: Path, journal: Journal) -> None:
-        self.path, self.journal = path, journal
-        self.staging = path / ".rlbench" / "staging"
-        self.previous = path / ".rlbench" / "previous"
-        self.stored = read_manifest(path) if (path / MANIFEST).exists() else None
-        self._ours = journal.files() | ({MANIFEST, *self.stored["files"]} if self.stored else set())
-
-    def is_foreign(self, name: str) -> bool:
-        return name not in self._ours and os.path.lexists(self.path / name)
-
-    def refuse_foreign(self, names: list[str]) -> None:
-        for name in filter(self.is_foreign, names):
-            raise InputError(
-                f"{self.path / name} was not written by rlbench, and would be replaced. "
-                "Move it, or choose another out=."
-            )
+    def __init__(self, path: Path, needed: Sequence[str], journal: Journal) -> None:
+        self.path, self.journal, self._needed = path, journal, set(needed)
+        self.staging = path / PRIVATE / "staging"
+        self.stored = _Contents(path, needed).manifest
 
     def refuse_dropping(self, planned: dict[str, Ints]) -> None:
         """`planned` is the new sweep's seeds by setting name."""
@@ -62,65 +84,35 @@ class Folder:
         self.staging.mkdir()
         return self.staging
 
+    def staged(self) -> list[Path]:
+        return [file for file in sorted(self.staging.rglob("*")) if file.is_file()]
+
     def publish(self, manifest: Manifest) -> None:
-        """Move the staged files into place. The manifest leaves first and returns last."""
-        staged = [file for file in sorted(self.staging.rglob("*")) if file.is_file()]
-        names = [self._free_name(file.relative_to(self.staging)) for file in staged]
-        manifest["files"] = names
-        write_manifest(manifest, self.staging)
-        for file in (*staged, self.staging / MANIFEST):
-            with file.open("r+b") as handle:
-                os.fsync(handle.fileno())
-        self.journal.set_files(self._ours | {MANIFEST, *names})
-
-        if self.stored and not _extends(manifest, self.stored):
-            shutil.rmtree(self.previous, ignore_errors=True)
-            _move(self.path / MANIFEST, self.previous / MANIFEST)
-            log.info("The results that were in %s are now in %s.", self.path, self.previous)
-        if not (self.path / MANIFEST).exists() and (self.previous / MANIFEST).exists():
-            for name in read_manifest(self.previous)["files"]:  # also after an interrupted move
-                if (self.path / name).exists() and not (self.previous / name).exists():
-                    _move(self.path / name, self.previous / name)
-        for name in (MANIFEST, *self._ours.difference(names)):
-            (self.path / name).unlink(missing_ok=True)
-        for file, name in zip(staged, names, strict=True):
-            _move(file, self.path / name)
-        _move(self.staging / MANIFEST, self.path / MANIFEST)
-        self.journal.set_files({MANIFEST, *names})
-
-    def _free_name(self, wanted: Path) -> str:
-        name, number = wanted.as_posix(), 1
-        while self.is_foreign(name):
-            number += 1
-            name = wanted.with_stem(f"{wanted.stem}-{number}").as_posix()
-        return name
-
-
-def _extends(new: Manifest, old: Manifest) -> bool:
-    """Whether the new files hold all that the old ones do."""
-    runs = {(name_of(entry["config"]), entry["version"]): entry for entry in new["settings"]}
-    for entry in old["settings"]:
-        twin = runs.get((name_of(entry["config"]), entry["version"]))
-        if twin is None or not (
-            twin["seeds"] == entry["seeds"] or np.isin(seeds_of(entry), seeds_of(twin)).all()
-        ):
-            return False
-    return all(name in new["files"] for name in old["files"] if name.endswith(".csv"))
-
-
-def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+        """Move the staged files into place, and list them in the manifest."""
+        now = _Contents(self.path, sorted(self._needed))
+        for name in now.changed & self._needed:
+            kept = now.free_name(Path(name).with_stem(f"{Path(name).stem}-edited"))
+            (self.path / name).replace(self.path / kept)
+            log.warning("%s had been changed, and is kept as %s.", self.path / name, kept)
+        manifest["files"] = []
+        for file in self.staged():
+            manifest["files"].append(now.free_name(file.relative_to(self.staging)))
+            file.replace(self.staging / manifest["files"][-1])
+        replaced = [MANIFEST, *sorted(now.unchanged), STAMPS] if now.manifest else []
+        publishing.begin(self.path, self.staging, manifest, replaced)
+        publishing.finish(self.path)
 
 
 @contextmanager
-def open_folder(path: Path) -> Iterator[Folder]:
-    """Holds the folder's lock, waiting for any other command to finish with it."""
-    private = path / ".rlbench"
+def open_folder(path: Path, needed: Sequence[str] = ()) -> Iterator[Folder]:
+    """Holds the folder's lock, waiting for any other command to finish with it.
+
+    `needed` are the files that must have their own names. Others get a number if theirs is taken.
+    """
+    private = path / PRIVATE
     with ExitStack() as stack:
         try:
-            if (path / MANIFEST).exists() and not private.exists():
-                read_manifest(path)  # refuse someone else's folder before adding to it
+            _refuse_before_adding(path, needed)
             private.mkdir(parents=True, exist_ok=True)
             lock = filelock.FileLock(private / "lock")
             try:
@@ -128,30 +120,48 @@ def open_folder(path: Path) -> Iterator[Folder]:
             except filelock.Timeout:
                 log.info("Waiting for another command to finish with %s.", path)
                 stack.enter_context(lock.acquire())
+            tempfile.TemporaryFile(dir=path).close()
+            shutil.rmtree(private / "staging", ignore_errors=True)
             (private / ".gitignore").write_text("*\n")
+            publishing.finish(path)
             journal = _open_journal(private / "journal.sqlite")
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"Cannot write to out={path}: {_reason(error)}.") from None
-        stack.callback(shutil.rmtree, private / "staging", ignore_errors=True)
         try:
-            yield Folder(path, journal)
-            journal.commit()
+            yield Folder(path, needed, journal)
+        except BrokenPipeError:  # of the terminal's output
+            raise
         except (OSError, sqlite3.Error) as error:
             raise RunError(f"Cannot write to {path}: {_reason(error)}.") from None
         finally:
+            shutil.rmtree(private / "staging", ignore_errors=True)
             with suppress(sqlite3.Error):
                 journal.close()
+
+
+def _refuse_before_adding(path: Path, needed: Sequence[str]) -> None:
+    """Leaves no trace in someone else's folder. Ours can be judged only under its lock."""
+    if not (path / PRIVATE).exists():
+        try:
+            _Contents(path, needed)
+        except InputError:
+            if not (path / PRIVATE).exists():
+                raise
 
 
 def _open_journal(path: Path) -> Journal:
     try:
         return Journal(path)
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorname not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
-            raise
+    except sqlite3.OperationalError:  # of the disk, not of the file's contents
+        raise
+    except sqlite3.DatabaseError:
         path.unlink()  # it only saves time, as its runs can be made again
         return Journal(path)
 
 
 def _reason(error: Exception) -> str:
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return "the disk is full, or failing"
+    if isinstance(error, FileExistsError):
+        return f"{error.filename} is not a folder"
     return getattr(error, "strerror", None) or str(error)

@@ -1,7 +1,6 @@
 """Finished blocks, kept in SQLite so that a sweep can go on after any interruption."""
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,14 +10,17 @@ import safetensors.numpy
 from rlbench.arrays import Ints
 from rlbench.engine.block import Block
 
-COMMIT_SECONDS = 0.25
 _ARRAYS = ("seeds", "status", "scores", "curve_sums", "value_sums", "history")
+# With a write-ahead log, a commit does not wait for the disk, so every block can have its own.
+# Exclusive locking keeps that log from needing shared memory, which network disks lack.
 _SCHEMA = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA page_size = 16384;
 PRAGMA auto_vacuum = FULL;
-BEGIN;
-CREATE TABLE IF NOT EXISTS blocks (setting TEXT, version TEXT, raw INTEGER, seeds BLOB, arrays BLOB);
-CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY);
-COMMIT;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS blocks
+    (setting TEXT, version TEXT, raw INTEGER, seeds BLOB, arrays BLOB);
 """
 
 
@@ -27,8 +29,13 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._database = sqlite3.connect(path)
-        self._database.executescript(_SCHEMA)
-        self._committed = time.monotonic()
+        try:
+            self._database.executescript(_SCHEMA)
+            if self._database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("the journal is damaged")
+        except sqlite3.Error:
+            self.close()
+            raise
 
     def index(self) -> Iterator[tuple[int, str, str, bool, Ints]]:
         """Each block's row, setting, version, whether it has history, and its seeds."""
@@ -47,13 +54,12 @@ class Journal:
             }
         )
         seeds = block.seeds.astype("<i8").tobytes()
-        row = self._database.execute(
-            "INSERT INTO blocks VALUES (?, ?, ?, ?, ?)",
-            (setting, version, block.history is not None, seeds, data),
-        ).lastrowid
+        with self._database:
+            row = self._database.execute(
+                "INSERT INTO blocks VALUES (?, ?, ?, ?, ?)",
+                (setting, version, block.history is not None, seeds, data),
+            ).lastrowid
         assert row is not None
-        if time.monotonic() - self._committed > COMMIT_SECONDS:
-            self.commit()
         return row
 
     def read(self, row: int) -> Block:
@@ -65,23 +71,8 @@ class Journal:
         return Block(**fields, history=history, weights=weights)  # type: ignore[arg-type]
 
     def remove(self, rows: list[int]) -> None:
-        self._database.executemany("DELETE FROM blocks WHERE rowid = ?", [(row,) for row in rows])
-
-    def files(self) -> set[str]:
-        """The files of the folder that are ours, even if no manifest got to list them."""
-        return {name for (name,) in self._database.execute("SELECT name FROM files")}
-
-    def set_files(self, names: set[str]) -> None:
-        self._database.execute("DELETE FROM files")
-        self._database.executemany("INSERT INTO files VALUES (?)", [(name,) for name in names])
-        self.commit()
-
-    def commit(self) -> None:
-        self._database.commit()
-        self._committed = time.monotonic()
+        with self._database:
+            self._database.executemany("DELETE FROM blocks WHERE rowid = ?", zip(rows))
 
     def close(self) -> None:
-        try:
-            self.commit()
-        finally:
-            self._database.close()
+        self._database.close()

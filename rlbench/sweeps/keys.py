@@ -168,8 +168,9 @@ OPTION_KEYS = {
     "progress": Key(flag, "false hides the progress bar"),
     "n_jobs": Key(_workers, "workers; -1 is one on each core"),
     "backend": Key(
-        one_of("auto", "threading", "loky"), "joblib's backend; by default chosen to fit"
+        one_of("auto", "threading", "loky", "dask"), "threading, loky or dask; by default what fits"
     ),
+    "address": Key(optional(text), "of a Dask scheduler; without it, backend=dask starts its own"),
 }
 
 KEYS = SETTING_KEYS | SEED_KEYS | OPTION_KEYS

@@ -1,6 +1,8 @@
 """Refuses, before any work, a sweep whose output could not be held."""
 
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from rlbench.engine.block import Layout
@@ -23,7 +25,7 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
         episodes += runs * int(layout.points[-1])
         rows = points * metrics + (len(layout.entries.exact) if layout.entries else 0)
         table_rows += rows
-        size += rows * (label + 6 * _NUMBER_BYTES)
+        size += rows * (label + 6 * _NUMBER_BYTES + 4 * _STORED_BYTES)
         size += runs * (label + len(layout.scores) * (_NUMBER_BYTES + _STORED_BYTES))
         if plan.options["raw"]:
             history_rows += runs * points
@@ -42,10 +44,21 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
             f"The history would have {history_rows:,} rows; without out= the limit is "
             f"{MAX_HISTORY_IN_MEMORY:,}. {advice}"
         )
-    if out is not None:
-        existing = next(folder for folder in (out, *out.resolve().parents) if folder.exists())
-        if size > (free := shutil.disk_usage(existing).free):
-            raise InputError(
-                f"This sweep needs about {size / 1e9:,.2f} GB, and the disk of {out} has "
-                f"{free / 1e9:,.2f} GB free. {advice if history_rows else 'Choose another out=.'}"
-            )
+    if out is not None and size > (free := _room(out)):
+        raise InputError(
+            f"This sweep needs about {size / 1e9:,.2f} GB, and the disk of {out} has "
+            f"{free / 1e9:,.2f} GB free. {advice if history_rows else 'Choose another out=.'}"
+        )
+
+
+def _room(out: Path) -> int:
+    """The free bytes, and those that an earlier attempt's runs and half-written files hold."""
+    # os.path, because pathlib raises where a folder may not be entered.
+    path = Path(os.path.realpath(out))
+    existing = next(folder for folder in (path, *path.parents) if os.path.exists(folder))  # noqa: PTH110
+    held = 0
+    with suppress(OSError):
+        private = path / ".rlbench"
+        files = [*private.glob("journal.*"), *private.glob("staging/*")]
+        held = sum(file.stat().st_size for file in files)
+    return shutil.disk_usage(existing).free + held

@@ -35,10 +35,14 @@ def _version(package: str) -> str | None:
         return None
 
 
+def code_identity() -> dict[str, str | None]:
+    """Runs are reused, and workers trusted, only under the same code and numeric libraries."""
+    return {"rlbench": CODE} | {package: _version(package) for package in _NUMERIC_PACKAGES}
+
+
 @cache
 def code_version() -> str:
-    """Runs are reused only under the same code and numeric libraries."""
-    return digest(CODE, *(str(_version(package)) for package in _NUMERIC_PACKAGES))
+    return digest(*map(str, code_identity().values()))
 
 
 @cache
@@ -83,6 +87,10 @@ def relative(path: str | Path, start: Path) -> str:
         return Path(os.path.relpath(Path(path).resolve(), start.resolve())).as_posix()
     except ValueError:  # on another drive
         return str(Path(path).resolve())
+
+
+def network_file(setting: int) -> str:
+    return f"networks/{setting}.safetensors"
 
 
 def is_data(name: str) -> bool:

@@ -1,13 +1,21 @@
 """Cuts the seeds still to run into blocks, sized by how long earlier blocks took."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 
-from rlbench.arrays import Ints
-from rlbench.engine.block import Runner
+import numpy as np
 
-BLOCK_NUMBERS = 2**21  # bounds the memory of a block's curves and tables
+from rlbench.arrays import Ints
+from rlbench.engine.block import Block, Runner
+from rlbench.sweeps.tasks import Done
+
+BLOCK_NUMBERS = 2**21  # bounds the memory of a task's curves and tables
+LONGEST_TASK = 10.0  # seconds; the most that an interruption costs a worker, if runs are shorter
+
+_COMPILED_GUESS, _PYTHON_GUESS = 2e-7, 1e-4  # seconds an episode, or a DQN step, until timed
+
+Family = tuple[str, str]
 
 
 @dataclass
@@ -15,7 +23,7 @@ class Job:
     index: int  # of the setting
     runner: Runner
     seeds: Ints  # still to hand out
-    family: tuple[str, str]  # settings of one algorithm and environment cost about the same
+    family: Family  # settings of one algorithm and environment cost about the same
     budget: int  # episodes or steps a run
 
 
@@ -23,61 +31,104 @@ Piece = tuple[Job, Ints]
 
 
 class Schedule:
-    """Hands out tasks of about `task_seconds`, and shorter ones near the end."""
+    """Hands out tasks of about `task_seconds`: longer in a long sweep, and shorter near its end.
 
-    def __init__(self, jobs: list[Job], guess: float) -> None:
-        """`guess` is the seconds that one unit of budget is taken to cost until it is timed."""
-        self._jobs = deque(jobs)
-        self._guess = guess
-        self._rates: dict[tuple[str, str], float] = {}
-        self._largest_timed: dict[tuple[str, str], int] = {}
-        self._units_left: dict[tuple[str, str], int] = {}
+    One thread may `take` while another reports what has `finished`.
+    """
+
+    def __init__(self, jobs: list[Job], raw: bool) -> None:
+        self._jobs, self._raw = deque(jobs), raw
+        self._out: dict[tuple[int, int], Piece] = {}  # by setting and first seed
+        self._numbers_taken = self._numbers_back = 0
+        self._rates: dict[Family, float] = {}
+        self._largest_timed: Counter[Family] = Counter()
+        self._units_left: Counter[Family] = Counter()
         for job in jobs:
-            units = self._units_left.get(job.family, 0)
-            self._units_left[job.family] = units + len(job.seeds) * job.budget
+            self._rates[job.family] = _COMPILED_GUESS if job.runner.releases_gil else _PYTHON_GUESS
+            self._units_left[job.family] += len(job.seeds) * job.budget
         self._stacked_seeds = sum(len(job.seeds) for job in jobs if job.runner.stack)
+        self.seconds_spent = 0.0
 
     def __len__(self) -> int:
         return len(self._jobs)
 
+    @property
+    def numbers_out(self) -> int:
+        """About how many numbers the blocks that were taken, and are not yet back, will hold."""
+        return self._numbers_taken - self._numbers_back
+
+    def pieces_out(self) -> list[Piece]:
+        return list(self._out.values())
+
     def seconds_left(self) -> float:
-        left = self._units_left.items()
-        return sum(units * self._rates.get(family, self._guess) for family, units in left)
+        return sum(units * self._rates[family] for family, units in self._units_left.items())
 
     def can_share(self) -> bool:
         return len(self._jobs) > 1 or any(len(job.seeds) > 1 for job in self._jobs)
 
-    def timed(self, job: Job, runs: int, seconds: float) -> None:
-        self._rates[job.family] = max(seconds, 1e-6) / (runs * job.budget)
-        largest = self._largest_timed.get(job.family, 0)
-        self._largest_timed[job.family] = max(largest, runs * job.budget)
-
     def take(self, task_seconds: float, workers: int) -> list[Piece]:
+        # Each block is stored with sums of its own, so a long sweep must not have too many.
+        seconds = min(max(task_seconds, self.seconds_spent / (50 * workers)), LONGEST_TASK)
         if workers > 1:
-            share = self.seconds_left() / (2 * workers)
-            task_seconds = min(task_seconds, max(share, task_seconds / 20))
+            seconds = min(seconds, max(self.seconds_left() / (2 * workers), task_seconds / 20))
         pieces: list[Piece] = []
-        while self._jobs and task_seconds > 0:
+        most_numbers = self._numbers_taken + BLOCK_NUMBERS
+        while self._jobs and seconds > 0 and self._numbers_taken < most_numbers:
             job = self._jobs[0]
-            per_run = job.budget * self._rates.get(job.family, self._guess)
-            count = min(len(job.seeds), self._block_size(job, task_seconds / per_run, workers))
+            per_run = job.budget * self._rates[job.family]
+            count = min(len(job.seeds), self._block_size(job, seconds / per_run, workers))
+            is_alone = job.runner.stack or not self._largest_timed[job.family]
+            if pieces and (is_alone or per_run > seconds):  # it could hold up those before it
+                break
             pieces.append((job, job.seeds[:count]))
-            job.seeds = job.seeds[count:]
+            self._out[job.index, int(job.seeds[0])] = pieces[-1]
+            self._numbers_taken += self._numbers(job, count)
             self._units_left[job.family] -= count * job.budget
-            task_seconds -= count * per_run
+            job.seeds = job.seeds[count:]
+            seconds -= count * per_run
             if len(job.seeds):
                 break
             self._jobs.popleft()
-            if job.runner.stack or job.family not in self._rates:
+            if is_alone:
                 break
         return pieces
+
+    def finished(self, done: Done) -> Done:
+        job, seeds = self._out.pop((done.setting, int(done.seeds[0])))
+        units = len(seeds) * job.budget
+        self._numbers_back += self._numbers(job, len(seeds))
+        self.seconds_spent += done.seconds
+        if all(isinstance(result, Block) for result in done.results):  # failing can be quick
+            self._rates[job.family] = max(done.seconds, 1e-6) / units
+        self._largest_timed[job.family] = max(self._largest_timed[job.family], units)
+        return done
+
+    def put_back(self) -> None:
+        """Hand out again all that was taken and has not finished."""
+        for job, seeds in reversed(self.pieces_out()):
+            if not len(job.seeds):
+                self._jobs.appendleft(job)
+            job.seeds = np.union1d(seeds, job.seeds)
+            self._units_left[job.family] += len(seeds) * job.budget
+        self._out, self._numbers_back = {}, self._numbers_taken
+
+    def abandon(self, job: Job) -> Ints:
+        """Gives the job's unfinished seeds, which will not be handed out."""
+        out = [self._out.pop(key)[1] for key in list(self._out) if key[0] == job.index]
+        self._jobs = deque(other for other in self._jobs if other is not job)
+        self._units_left[job.family] -= len(job.seeds) * job.budget
+        return np.sort(np.concatenate([*out, job.seeds]))
+
+    def _numbers(self, job: Job, runs: int) -> int:
+        layout = job.runner.layout
+        curves = len(layout.metrics) * len(layout.points)
+        values = len(layout.entries.exact) if layout.entries else 0
+        return 4 * (curves + values) + runs * (self._raw * curves + values + len(layout.scores))
 
     def _block_size(self, job: Job, affordable: float, workers: int) -> int:
         if job.runner.stack:  # a stack is the faster the larger it is, so make them few and even
             largest = min(job.runner.stack, math.ceil(self._stacked_seeds / workers))
             return math.ceil(len(job.seeds) / math.ceil(len(job.seeds) / largest))
-        layout = job.runner.layout
-        numbers = len(layout.metrics) * len(layout.points)
-        numbers += len(layout.entries.exact) if layout.entries else 0
-        trusted = 128 * self._largest_timed.get(job.family, 0) // job.budget
-        return max(1, min(int(affordable), trusted, BLOCK_NUMBERS // max(numbers, 1)))
+        trusted = 128 * self._largest_timed[job.family] // job.budget
+        fitting = BLOCK_NUMBERS // (self._numbers(job, 1) - self._numbers(job, 0))
+        return max(1, min(int(affordable), trusted, fitting))

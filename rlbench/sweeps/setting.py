@@ -1,9 +1,9 @@
 """One validated setting, and the runner for it."""
 
 import dataclasses
-import inspect
+import uuid
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from rlbench.envs.model import Log, Problem, Stepped
 from rlbench.errors import InputError, suggest
 from rlbench.sources import digest
 from rlbench.sweeps.keys import spelled
+from rlbench.sweeps.user_code import code_digest
 
 DEFAULT_TIME_LIMIT = 100_000  # far above the longest episodes of the built-in problems
 
@@ -172,15 +173,22 @@ def _problem_digest(problem: Problem) -> str:
 
 
 def _stepped_digest(problem: Stepped) -> str:
-    """Hashes how the environment is made, and the files of its class and of its wrappers."""
+    """Hashes how the environment is made, and the code of its class and of its wrappers."""
     import cloudpickle
 
-    parts = [cloudpickle.dumps(problem.make)]
+    makers, code = [problem.make], []
+    while makers:  # the factory lies inside partial applications
+        code.append(maker := makers.pop())
+        if isinstance(maker, partial):
+            makers += [maker.func, *maker.args, *maker.keywords.values()]
     layer: Any = problem.make()
     layer.close()
+    classes: list[type] = []
     while layer is not None:
-        for cls in type(layer).__mro__:
-            file = getattr(inspect.getmodule(cls), "__file__", None)
-            parts.append(Path(file).read_bytes() if file and Path(file).is_file() else b"")
+        classes += type(layer).__mro__
         layer = vars(layer).get("env")
-    return digest(*parts)
+    try:  # a notebook's code has no file, but is in its pickle
+        pickled = cloudpickle.dumps((problem.make, classes))
+    except Exception:
+        return uuid.uuid4().hex  # nothing says that it is unchanged, so it is never reused
+    return digest(pickled, code_digest([*code, *classes]))

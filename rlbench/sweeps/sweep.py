@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -12,12 +13,14 @@ from rlbench.engine.tabular import TabularRunner
 from rlbench.engine.updates import MAX_UPDATES, Update, list_updates
 from rlbench.errors import InputError
 from rlbench.sources import digest
-from rlbench.sweeps.execute import execute
+from rlbench.sweeps.execute import execute, refuse_backend
+from rlbench.sweeps.interrupts import interruptible
 from rlbench.sweeps.limits import refuse_oversized
 from rlbench.sweeps.manifest import (
     FORMAT,
     Manifest,
     code_version,
+    network_file,
     provenance,
     relative,
     seed_ranges,
@@ -52,8 +55,7 @@ def run_sweep(plan: Plan, announce: Announce | None = None, draw: Draw | None = 
 
     from rlbench.sweeps.folder import open_folder
 
-    with open_folder(sweep.out) as folder:
-        folder.refuse_foreign([f"{table}.csv" for table in sweep.table_names])
+    with open_folder(sweep.out, sweep.needed_files()) as folder:
         if not plan.options["overwrite"]:
             folder.refuse_dropping({setting.name: setting.seeds for setting in plan.settings})
         sweep.run(folder.journal, announce)
@@ -66,6 +68,7 @@ class _Sweep:
         self.out = Path(plan.options["out"]).expanduser() if plan.options["out"] else None
         self.runners = [setting.runner() for setting in plan.settings]
         layouts = [runner.layout for runner in self.runners]
+        refuse_backend(self.options)
         refuse_oversized(plan, layouts, self.out)
         if self.options["log_updates"] and not all(s.method.algorithm for s in plan.settings):
             raise InputError("log_updates lists the updates of a table, and DQN has none.")
@@ -81,13 +84,20 @@ class _Sweep:
         ]
         self.summaries: list[Summary] = []
 
+    def needed_files(self) -> list[str]:
+        networks = [network_file(index) for index, r in enumerate(self.runners) if r.stack]
+        return [*(f"{table}.csv" for table in self.table_names), *networks]
+
     def run(self, journal: "Journal | None", announce: Announce | None) -> None:
         settings = self.plan.settings
         if journal:
             self._reuse(journal)
         jobs = self._jobs()
-        with progress(sum(len(job.seeds) for job in jobs), self.options["progress"]) as advance:
-            for index, block in execute(jobs, self.options):
+        with (
+            progress(sum(len(job.seeds) for job in jobs), self.options["progress"]) as advance,
+            closing(execute(jobs, self.options)) as blocks,
+        ):
+            for index, block in blocks:
                 if journal and not block.error:  # failed runs are tried again next time
                     row = journal.add(settings[index].name, self.versions[index], block)
                     self.outcomes[index].add(block, partial(journal.read, row))
@@ -132,7 +142,8 @@ class _Sweep:
             variant = (family, *map(type, setting.keys.values()))
             if isinstance(runner, TabularRunner) and variant not in warmed:
                 warmed.add(variant)
-                runner.warm_up()
+                with interruptible():
+                    runner.warm_up()
             jobs.append(Job(index, runner, seeds, family, max(1, int(runner.layout.points[-1]))))
         return jobs
 
@@ -188,7 +199,7 @@ class _Sweep:
         import safetensors.numpy
 
         from rlbench.sweeps.csv_files import write_csv
-        from rlbench.sweeps.tables import ALWAYS, network_file, open_tables
+        from rlbench.sweeps.tables import ALWAYS, open_tables
 
         tables, staging = self.tables(), folder.stage()
         for name in self.table_names:
@@ -198,9 +209,14 @@ class _Sweep:
             if weights := tables.networks(index):
                 (staging / network_file(index)).parent.mkdir(exist_ok=True)
                 (staging / network_file(index)).write_bytes(safetensors.numpy.save(weights))
+        whole = set(folder.staged())
         try:
             if draw and self.options["plot"]:
                 draw(tables, staging)
+        except BaseException:
+            for figure in set(folder.staged()) - whole:  # it may be cut short
+                figure.unlink()
+            raise
         finally:  # a figure that cannot be drawn must not cost the tables
             folder.publish(tables.manifest)
         stored = open_tables(folder.path, tables.manifest)

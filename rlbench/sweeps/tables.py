@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rlbench.errors import InputError
 from rlbench.sweeps.csv_files import TEXT_COLUMNS, read_csv
 from rlbench.sweeps.keys import spelled
-from rlbench.sweeps.manifest import Manifest, read_manifest
+from rlbench.sweeps.manifest import Manifest, network_file, read_manifest
 
 ALWAYS = ("curves", "runs", "values", "summary", "truth")
 _ASKED_BY = {"history": "raw=true", "updates": "log_updates=true"}
@@ -95,10 +95,6 @@ def setting_frame(manifest: Manifest) -> pd.DataFrame:
     return pd.DataFrame(
         {key: [cell(config.get(key)) for config in configs] for key in manifest["columns"]}
     )
-
-
-def network_file(setting: int) -> str:
-    return f"networks/{setting}.safetensors"
 
 
 def open_tables(folder: Path, manifest: Manifest | None = None) -> Tables:

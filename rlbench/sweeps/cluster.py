@@ -1,0 +1,169 @@
+"""Workers on a Dask cluster, through joblib's Dask backend.
+
+The scheduler sees only bytes and functions sent by value, so it needs no rlbench of its own.
+"""
+
+import logging
+import pickle
+import sys
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from types import ModuleType
+from typing import Any
+
+import dask
+import distributed
+import joblib
+from joblib._dask import DaskDistributedBackend
+
+from rlbench.errors import InputError, RunError
+from rlbench.sweeps.interrupts import deaf_children
+from rlbench.sweeps.manifest import code_identity
+from rlbench.sweeps.pools import Pool, WorkerDied
+from rlbench.sweeps.tasks import Done, Packer, Task
+
+LOOPBACK = "127.0.0.1"
+CONNECT_SECONDS = 5
+RECOUNT_SECONDS = 1.0
+_LARGEST_INLINE = 2**17  # bytes; a larger pickle stays on the cluster, and tasks refer to it
+
+log = logging.getLogger(__name__)
+
+
+def _guard(expected: dict[str, str | None]) -> Callable[..., bytes]:
+    """The function that workers run. It is sent by value, and trusts no code before checking it."""
+
+    def rlbench_task(packed: bytes = b"", shared: dict[str, bytes] | None = None) -> bytes:
+        try:
+            from rlbench.sweeps.manifest import code_identity
+        except ImportError as error:
+            return pickle.dumps(f"cannot import this version of rlbench ({error})")
+        found = code_identity()
+        for name, version in expected.items():
+            if found.get(name) != version:
+                return pickle.dumps(f"has different code: {name} {found.get(name)}, not {version}")
+        if not shared:
+            return pickle.dumps([])
+        from rlbench.sweeps.tasks import run_packed
+
+        return pickle.dumps(run_packed(packed, shared))
+
+    return rlbench_task
+
+
+def _unpacked(answer: bytes, worker: str) -> list[Done]:
+    done: list[Done] | str = pickle.loads(answer)
+    if isinstance(done, str):
+        raise InputError(f"{worker} {done}. Install the same versions on every worker.")
+    return done
+
+
+class _Backend(DaskDistributedBackend):  # type: ignore[misc]
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return max(n_jobs, 2)  # with one, joblib would run the tasks in this process
+
+    def submit(self, func: Any, callback: Any = None) -> Any:
+        # joblib's own never reports a task that Dask gave up on, and would wait for ever.
+        future = super().submit(func, callback)
+        future.add_done_callback(lambda f: f.exception() and callback(f.exception()))
+        return future
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        super().abort_everything(ensure_ready)
+        for future in list(self._results):
+            future.release()
+
+
+class Cluster(Pool):
+    task_seconds = 1.0
+
+    def __init__(self, client: Any, raw: bool, needs_torch: bool) -> None:
+        self._client, self._packer = client, Packer(raw)
+        self._stored: dict[str, Any] = {}
+        versions = code_identity().items()
+        self._guard = _guard({k: v for k, v in versions if needs_torch or k != "torch"})
+        if not self._count():
+            log.info("Waiting for a worker to join %s.", client.scheduler.address)
+            # A task that waits also makes an adaptive cluster start workers.
+            client.submit(int, pure=False).result()
+        for worker, answer in client.run(self._guard, on_error="ignore").items():
+            _unpacked(answer, f"The worker at {worker}")
+        super().__init__(max(self._count(), 1), raw)
+
+    def _count(self) -> int:
+        self._counted = time.monotonic()
+        return sum(self._client.nthreads().values())
+
+    def run(self, tasks: Iterator[Task]) -> Generator[list[Done]]:
+        try:
+            with closing(super().run(tasks)) as answers:
+                for answer in answers:
+                    yield _unpacked(answer, "A worker that joined late")  # type: ignore[arg-type]
+                    if time.monotonic() - self._counted > RECOUNT_SECONDS:
+                        self.workers = max(self._count(), 1)
+        except distributed.KilledWorker:
+            raise WorkerDied from None
+
+    def _start(self, calls: Iterator[Any]) -> Any:
+        return self._parallel(_Backend(client=self._client))(calls)
+
+    def _call(self, task: Task) -> Any:
+        packed, shared = self._packer.pack(task)
+        for key, data in shared.items():
+            if len(data) > _LARGEST_INLINE and key not in self._stored:
+                # Not `scatter`: the scheduler can repeat a task when its worker dies.
+                self._stored[key] = self._client.submit(bytes, data, key=f"rlbench_input-{key}")
+        shared = {key: self._stored.get(key, data) for key, data in shared.items()}
+        return joblib.delayed(self._guard)(packed, shared)
+
+
+@contextmanager
+def open_cluster(options: dict[str, Any], needs_torch: bool) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        stack.enter_context(
+            dask.config.set(
+                {
+                    "distributed.admin.large-graph-warning-threshold": "1TB",
+                    "distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s",
+                }
+            )
+        )
+        address = options["address"] or stack.enter_context(_local_cluster(options["n_jobs"]))
+        client = stack.enter_context(_connect(address))
+        try:
+            yield Cluster(client, options["raw"], needs_torch)
+        except (distributed.CancelledError, distributed.comm.CommClosedError):
+            raise RunError(f"Lost the Dask scheduler at {address}.") from None
+
+
+def _connect(address: str) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of versions, which the guard judges
+            return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:
+        raise InputError(
+            f"No Dask scheduler answers at address={address} ({error}). "
+            "Start one with `dask scheduler`, or leave out address= for a local cluster."
+        ) from None
+
+
+@contextmanager
+def _local_cluster(n_jobs: int) -> Iterator[str]:
+    with ExitStack() as stack:
+        # New workers would otherwise run the user's script again, to import what it defines.
+        stack.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
+        sys.modules["__main__"] = ModuleType("__main__")
+        with deaf_children():
+            cluster = distributed.LocalCluster(
+                n_workers=joblib.effective_n_jobs(n_jobs),
+                threads_per_worker=1,
+                memory_limit=0,
+                host=LOOPBACK,
+                dashboard_address=f"{LOOPBACK}:0",  # the status pages, which cannot be switched off
+                scheduler_kwargs={"dashboard": False},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield cluster.scheduler_address

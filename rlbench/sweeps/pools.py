@@ -1,0 +1,64 @@
+"""Workers on this machine, through joblib."""
+
+import os
+import warnings
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import joblib
+from joblib.externals.loky.process_executor import BrokenProcessPool
+
+from rlbench.sweeps.interrupts import deaf_children, follow_parent
+from rlbench.sweeps.tasks import Done, Packer, Task, run_packed, run_task
+
+
+class WorkerDied(Exception):
+    """The tasks that had not finished are lost."""
+
+
+class Pool:
+    """Threads. The other pools change how a task gets to its worker."""
+
+    task_seconds = 0.1
+
+    def __init__(self, workers: int, raw: bool) -> None:
+        self.workers, self._raw = workers, raw
+
+    def run(self, tasks: Iterator[Task]) -> Generator[list[Done]]:
+        """Tasks are taken as workers come free, and given back in the order that they finish."""
+        results = self._start(map(self._call, tasks))
+        try:
+            # Not `yield from`, which would close `results` before the warning is switched off.
+            for done in results:  # noqa: UP028
+                yield done
+        except BrokenProcessPool:
+            raise WorkerDied from None
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that results were left unused
+                results.close()
+
+    def _start(self, calls: Iterator[Any]) -> Any:
+        return self._parallel("threading")(calls)
+
+    def _call(self, task: Task) -> Any:
+        return joblib.delayed(run_task)(task, self._raw)
+
+    def _parallel(self, backend: Any, **options: Any) -> Any:
+        return joblib.Parallel(
+            self.workers, backend, return_as="generator_unordered", batch_size=1, **options
+        )
+
+
+class Processes(Pool):
+    task_seconds = 1.0
+
+    def __init__(self, workers: int, raw: bool) -> None:
+        super().__init__(workers, raw)
+        self._packer = Packer(raw)
+
+    def _start(self, calls: Iterator[Any]) -> Any:
+        with deaf_children():
+            return self._parallel("loky", initializer=follow_parent, initargs=(os.getpid(),))(calls)
+
+    def _call(self, task: Task) -> Any:
+        return joblib.delayed(run_packed)(*self._packer.pack(task))

@@ -1,0 +1,112 @@
+"""The user's own modules: hashing them, and carrying them to workers that lack them."""
+
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import linecache
+import site
+import sys
+import sysconfig
+import uuid
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from rlbench.sources import PACKAGE, STARTED, digest
+
+_PROCESS = uuid.uuid4().hex
+
+
+class Source(NamedTuple):
+    path: str
+    text: bytes
+
+
+@cache
+def _is_users(file: str) -> bool:
+    libraries = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
+    path = Path(file).resolve()
+    return path.suffix == ".py" and not any(
+        path.is_relative_to(Path(folder).resolve()) for folder in (*libraries, PACKAGE)
+    )
+
+
+def _own_file(module: Any) -> Path | None:
+    # Not getattr, which would make a lazy module load.
+    file = vars(module).get("__file__") if type(module) is ModuleType else None
+    return Path(file) if isinstance(file, str) and _is_users(file) and Path(file).exists() else None
+
+
+def _module_of(value: Any) -> Any:
+    if type(value) is ModuleType:
+        return value
+    return sys.modules.get(getattr(value, "__module__", "")) if callable(value) else None
+
+
+def code_digest(values: Iterable[Any]) -> str:
+    """Hashes the files that define these, and the user's own modules that those import."""
+    files: dict[str, str] = {}
+    waiting = [module for module in map(_module_of, values) if module]
+    while waiting:
+        module = waiting.pop()
+        file = Path(getattr(module, "__file__", None) or "")
+        if module.__name__ in files or not file.is_file():
+            continue
+        # A file saved since this process began may not be what it runs, so no other may reuse it.
+        is_unsure = file.stat().st_mtime > STARTED
+        mark = f"{_PROCESS} {id(module.__spec__)}" if is_unsure else ""
+        files[module.__name__] = digest(file.read_bytes(), mark)
+        if _own_file(module):
+            waiting += filter(_own_file, map(_module_of, list(vars(module).values())))
+    return digest(*sorted(files.values()))
+
+
+def loaded_sources() -> dict[str, Source]:
+    """The user's modules that this process has imported, by name."""
+    files = {name: _own_file(module) for name, module in list(sys.modules.items())}
+    return {
+        name: Source(str(file), file.read_bytes())
+        for name, file in files.items()
+        if file and name not in ("__main__", "__mp_main__")
+    }
+
+
+def install(sources: dict[str, Source]) -> None:
+    """Lets a worker import these, though it may have served other versions of them before."""
+    if any(_FINDER.sources.get(name, source) != source for name, source in sources.items()):
+        for stale in _FINDER.sources:  # any of them may hold on to the changed one
+            sys.modules.pop(stale, None)
+    _FINDER.sources |= sources
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+
+
+class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if name in self.sources:
+            # Under the driver's path, so that a shared disk gives it the files beside it.
+            file = Path(self.sources[name].path)
+            folders = [str(file.parent)] if file.name == "__init__.py" else None
+            return importlib.util.spec_from_file_location(
+                name, file, loader=self, submodule_search_locations=folders
+            )
+        if any(known.startswith(f"{name}.") for known in self.sources):  # a namespace package
+            found = importlib.machinery.PathFinder.find_spec(name, path)
+            return found or importlib.machinery.ModuleSpec(name, None, is_package=True)
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path, text = self.sources[module.__name__]
+        lines = importlib.util.decode_source(text).splitlines(keepends=True)
+        linecache.cache[path] = (len(text), None, lines, path)
+        exec(compile(text, path, "exec"), vars(module))
+
+
+_FINDER = _Finder()
