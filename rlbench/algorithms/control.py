@@ -81,7 +81,7 @@ def off_policy_sarsa(Q: Floats, env: Env, policy: Floats, alpha: StepSize, gamma
 
 @inlined
 def double_q(Q: Floats, env: Env, Q1: Floats, Q2: Floats, alpha: StepSize, gamma: float) -> None:
-    """One table picks the best next action and the other values it. Q is their mean. Section 6.7."""
+    """One table picks the best next action, the other values it; Q is their mean. Section 6.7."""
     s = env.reset()
     while True:
         a = env.epsilon_greedy(Q, s)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlbench.algorithms.acting import max_value
 from rlbench.algorithms.schedules import inverse_power
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined_methods
@@ -103,9 +104,17 @@ class Simulator(NamedTuple):
             return a
         if uniform(self.run) < epsilon:
             return int(uniform(self.run) * self.action_counts[s])
-        return self.greedy(Q, s)
+        return self.best_action(Q, s)
 
     def greedy(self, Q: Floats, s: int) -> int:
+        # Tries first without branches, which a processor mispredicts when tables alternate.
+        top, best, ties = max_value(Q, s), 0, 0
+        for a in range(self.action_counts[s]):
+            ties += Q[s, a] == top
+            best += a * (Q[s, a] == top)
+        return best if ties == 1 else self.best_action(Q, s)
+
+    def best_action(self, Q: Floats, s: int) -> int:
         best, best_value, ties = 0, Q[s, 0], 1
         for a in range(1, self.action_counts[s]):
             if Q[s, a] > best_value:
@@ -125,7 +134,7 @@ class Simulator(NamedTuple):
             return a
         if cumulative == 0:
             raise ValueError("the policy gives no action for a state that was reached")
-        return self.greedy(policy, s)  # rounding left the probabilities just short of u
+        return self.best_action(policy, s)  # rounding left the probabilities just short of u
 
     def epsilon(self, s: int) -> float:
         if self.exploration.visit_power > 0:
