@@ -34,6 +34,7 @@ out: null
 overwrite: false
 raw: true
 plot: true
+style: null
 log_updates: false
 progress: true
 n_jobs: -1

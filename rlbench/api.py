@@ -5,14 +5,20 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rlbench.report.stored import summaries_of
+from rlbench.report.sweep.figures import drawer, plot
+from rlbench.report.terminal import format_summaries
 from rlbench.sweeps.plan import make_plan
 from rlbench.sweeps.request import python_request
 from rlbench.sweeps.sweep import run_sweep
 from rlbench.sweeps.tables import Tables, open_tables
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from rlbench.policy import Policy
     from rlbench.report.check import Check
+    from rlbench.report.style import Style
 
 
 class Result(Tables):
@@ -20,6 +26,16 @@ class Result(Tables):
 
     def __init__(self, tables: Tables) -> None:
         vars(self).update(vars(tables))
+
+    def __repr__(self) -> str:
+        return format_summaries(summaries_of(self))
+
+    def plot(self, kind: str | None = None, style: "Style" = None) -> "Figure":
+        """A new figure: "curves", "sensitivity" or "values"; by default the first that applies.
+
+        `style` is "slides", the name of a matplotlib style, or an .mplstyle file.
+        """
+        return plot(self, kind, style)
 
     def policy(self, seed: int | None = None, setting: int = 0, env: Any = None) -> "Policy":
         """A DQN run's final greedy policy: call it on an observation for the action.
@@ -43,7 +59,8 @@ def sweep(
     `overrides` are in the command line's form, such as "env.size=19". Each of `arms` is a sweep of
     its own, under the shared keys. Files are written only if `out` is given.
     """
-    return Result(run_sweep(make_plan(python_request("sweep", overrides, arms, config_dir, keys))))
+    plan = make_plan(python_request("sweep", overrides, arms, config_dir, keys))
+    return Result(run_sweep(plan, draw=drawer(plan.options)))
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

@@ -9,6 +9,7 @@ from rlbench.sweeps.keys import KEYS
 
 if TYPE_CHECKING:
     from rlbench.sweeps.plan import Plan
+    from rlbench.sweeps.summary import Summary
 
 DESCRIPTION = """\
 Runs reinforcement-learning algorithms over many seeds, and measures them against exact values.
@@ -65,9 +66,13 @@ def _show_config(plan: "Plan") -> int:
 
 
 def _run(plan: "Plan") -> int:
-    from rlbench.report.terminal import format_summaries
+    from rlbench.report.sweep.figures import drawer
+    from rlbench.report.terminal import format_files, format_summaries
     from rlbench.sweeps.sweep import run_sweep
 
-    tables = run_sweep(plan, lambda summaries: print(format_summaries(summaries), flush=True))
-    print(f"\nWrote {plan.options['out']}: {', '.join(tables.manifest['files'])}, manifest.json")
+    def announce(summaries: list["Summary"]) -> None:
+        print(format_summaries(summaries), flush=True)
+
+    tables = run_sweep(plan, announce, drawer(plan.options))
+    print(f"\n{format_files(plan.options['out'], tables.manifest['files'])}")
     return int(any("errors" in entry for entry in tables.manifest["settings"]))

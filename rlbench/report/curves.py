@@ -7,7 +7,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter
 from numpy.typing import ArrayLike
 
 from rlbench.arrays import Floats
@@ -61,4 +61,11 @@ def use_log_scale(axes: Axes, which: str) -> None:
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+
+    def between(value: float, _: int) -> str:
+        """A short axis would otherwise have one number on it, or none."""
+        low, high = sorted(axis.get_view_interval())
+        digits = "23456789" if high < 5 * low else "25" if high < 300 * low else ""
+        return f"{value:g}" if f"{value:e}"[0] in digits else ""
+
+    axis.set_minor_formatter(FuncFormatter(between))

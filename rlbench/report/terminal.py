@@ -1,23 +1,232 @@
-"""A sweep's scores as text."""
+"""A sweep's scores as text. Imports neither pandas nor matplotlib, so that it can come early."""
 
 import math
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
 
-from rlbench.report.text import text_table as text_table
+import numpy as np
+
+from rlbench.report.groups import (
+    abridgement,
+    best,
+    bunched,
+    groups_of,
+    label,
+    main_metric,
+    shared_by,
+    telling_keys,
+    trouble,
+    varying_keys,
+)
+from rlbench.report.text import estimate, number, printable, text_table, width
 from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.summary import Score, Summary
 
+WIDTH = 100
+MOST_ROWS, ABRIDGED_ROWS = 40, 20
+MOST_VALUES, MOST_VALUE_COLUMNS = 24, 4
+MOST_TRUTHS, MOST_ERRORS = 6, 10
+
+_HEADINGS = {
+    "final_eval_return": "final return",
+    "mean_eval_return": "mean return",
+    "solved": "solved",
+    "steps_to_solve": "steps to solve",
+    "final_episode_return": "final return",
+    "mean_episode_return": "mean return",
+    "greedy_optimal": "optimal",
+    "greedy_terminates": "terminates",
+    "greedy_regret": "regret",
+    "final_rms": "final RMS error",
+    "mean_rms": "mean RMS error",
+    "final_discounted_return": "final discounted",
+    "mean_discounted_return": "mean discounted",
+    "final_estimate": "final estimate",
+    "final_squared_error": "final squared error",
+    "final_first_action_share": "final first-action share",
+    "mean_first_action_share": "mean first-action share",
+    "truncated_episodes": "truncated",
+}
+_SHARES = ("solved", "greedy_optimal", "greedy_terminates")
+_EXACT = {
+    "episode_return": "Exact return",
+    "eval_return": "Exact return",
+    "discounted_return": "Exact discounted return",
+    "estimate": "Watched state",
+}
+_NOTES = {
+    "greedy_optimal": "optimal, terminates: shares of the final greedy policies. "
+    "regret: their exact loss from the start (at gamma 1, of those that terminate).",
+    "solved": "solved: by the final network. steps to solve: over the seeds that ever did (n).",
+    "truncated_episodes": "truncated: episodes cut short by a limit, in all seeds together.",
+}
+
+Columns = dict[str, list[str]]  # heading -> cells
+
 
 def format_summaries(summaries: Sequence[Summary]) -> str:
-    lines = []
-    for summary in summaries:
-        label = " ".join(f"{k}={spelled(v)}" for k, v in summary.setting.items() if v is not None)
-        lines.append(label)
-        lines += [f"  {name} {_score(score)}" for name, score in summary.scores.items()]
-        lines += [f"  seed {seed} failed: {error}" for error, seed in summary.errors.items()]
-    return "\n".join(lines)
+    """A table for each environment and kind of method, then what the columns mean."""
+    groups = groups_of(summaries)
+    paragraphs = [paragraph for group in groups for paragraph in _group(group) if paragraph]
+    shown = {score for group in groups for score in _scores(group)}
+    notes = [note for score, note in _NOTES.items() if score in shown]
+    if any("±" in paragraph or "% [" in paragraph for paragraph in paragraphs):
+        notes.insert(0, "Intervals are 95%, over seeds.")
+    if any(score.startswith("mean_") for score in shown):
+        notes.insert(0, "final: at the end of a run. mean: over the whole run.")
+    return "\n\n".join(filter(None, [*paragraphs, _wrapped(" ".join(notes))]))
 
 
-def _score(score: Score) -> str:
-    interval = "" if math.isnan(score.ci_low) else f" [{score.ci_low:.4g}, {score.ci_high:.4g}]"
-    return f"{score.mean:.4g}{interval}"
+def format_files(folder: str, files: Sequence[str]) -> str:
+    """Where a sweep's files are. A subfolder stands for all that it holds."""
+    names = dict.fromkeys("".join(file.partition("/")[:2]) for file in [*files, "manifest.json"])
+    figures_first = sorted(names, key=lambda name: not name.endswith(".png"))
+    return f"Wrote to {printable(folder)}:\n{_wrapped(', '.join(figures_first))}"
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(printable(text), WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _group(group: list[Summary]) -> Iterator[str]:
+    keys = varying_keys(group)
+    rows = group if len(group) <= MOST_ROWS else best(group, ABRIDGED_ROWS)
+    yield _wrapped(_in_force(group, keys))
+
+    names = {key: [_key_cell(row.setting[key]) for row in rows] for key in keys or ["algo"]}
+    if len({summary.seeds for summary in group}) > 1:
+        names["seeds"] = [f"{row.seeds:,}" for row in rows]
+    cells = {_HEADINGS[score]: [_cell(row, score) for row in rows] for score in _scores(group)}
+    if any(map(trouble, rows)):
+        cells["runs"] = [trouble(row) or "ok" for row in rows]
+    yield from _tables(names, cells)
+    if len(rows) < len(group):
+        unsound = sum(bool(trouble(summary)) for summary in group)
+        among = f" {unsound:,} have runs that diverged or failed." if unsound else ""
+        yield _wrapped(f"Shown are {abridgement(len(rows), group)}.{among} summary.csv has all.")
+    yield "\n".join(map(_wrapped, _exact_lines(rows)))
+    yield from _values(group, telling_keys(group, keys))
+    yield "\n".join(map(_wrapped, _failures(group, keys)))
+
+
+def _in_force(group: list[Summary], varying: list[str]) -> str:
+    shared = {
+        key: value
+        for summary in group
+        for key, value in summary.setting.items()
+        if key not in varying and value is not None
+    }
+    words = [f"{key}={spelled(shared[key])}" for key in group[0].setting if key in shared]
+    counts = {summary.seeds for summary in group}
+    return " ".join(words + [f"seeds={group[0].seeds}"] * (len(counts) == 1))
+
+
+def _key_cell(value: object) -> str:
+    return "-" if value is None else spelled(value)
+
+
+def is_repeat(name: str, group: Sequence[Summary]) -> bool:
+    """Whether a metric or score says nothing new: the discounted return, when gamma is 1."""
+    return name.endswith("discounted_return") and all(s.setting["gamma"] == 1 for s in group)
+
+
+def _scores(group: list[Summary]) -> list[str]:
+    present = {score for summary in group for score in summary.scores}
+    if not any(summary.scores["truncated_episodes"].mean > 0 for summary in group):
+        present.remove("truncated_episodes")
+    return [score for score in _HEADINGS if score in present and not is_repeat(score, group)]
+
+
+def _cell(summary: Summary, name: str) -> str:
+    score = summary.scores.get(name)
+    if score is None or not score.seeds or (summary.failed and math.isnan(score.mean)):
+        return "-"
+    if name == "truncated_episodes":
+        return f"{score.mean * score.seeds:,.0f}"
+    if name in _SHARES:
+        return _share(score)
+    count = f" (n={score.seeds:,})" if name == "steps_to_solve" else ""
+    return estimate(*score[:3]) + count
+
+
+def _share(score: Score) -> str:
+    # Rounding must not turn "nearly all" into "all", nor "a few" into "none".
+    mean, low, high = (
+        f"{100 * share:.0f}"
+        if 0.005 < share < 0.995
+        else f"{100 * share:.{4 if share > 0.5 else 1}g}"
+        for share in score[:3]
+    )
+    return f"{mean}% [{low}, {high}]"
+
+
+def _tables(names: Columns, cells: Columns) -> Iterator[str]:
+    """As many tables as it takes to fit the width, each starting with `names`."""
+
+    def table(columns: Columns) -> str:
+        rows = zip(*names.values(), *columns.values(), strict=True)
+        return text_table([*names, *columns], rows, range(len(names), len(names) + len(columns)))
+
+    taken: Columns = {}
+    for heading, column in cells.items():
+        if taken and width(table(taken | {heading: column}).split("\n")[1]) > WIDTH:
+            yield table(taken)
+            taken = {}
+        taken[heading] = column
+    if taken:
+        yield table(taken)
+
+
+def _exact_lines(rows: list[Summary]) -> Iterator[str]:
+    keys = shared_by(rows, lambda summary: summary.truth)
+    alike = bunched((row for row in rows if row.truth), lambda row: label(row, keys))
+    for where, (first, *_) in list(alike.items())[:MOST_TRUTHS]:
+        for metric, lines in bunched(first.truth, lambda line: line[0]).items():
+            if not is_repeat(metric, [first]):
+                values = ", ".join(f"{name} {number(value)}" for _, name, value in lines)
+                yield f"{_EXACT[metric]}{f' at {where}' if where else ''}: {values}"
+    if len(alike) > MOST_TRUTHS:
+        yield "truth.csv has the other exact values."
+
+
+def _values(group: list[Summary], keys: list[str]) -> Iterator[str]:
+    """A small table's values, where they are the result: for one setting, or with no truth."""
+    if (first := group[0].values) is None:
+        return
+    entries, has_no_score = first.entries, main_metric(group[0]) is None
+    is_wanted = len(group) == 1 or np.isnan(entries.exact).all()
+    if not (has_no_score or (is_wanted and len(first.mean) <= MOST_VALUES)):
+        return
+    # A large table with no score is shown by its largest values, as most may never have been seen.
+    rows = np.sort(np.argsort(-np.abs(first.mean), kind="stable")[:MOST_VALUES])
+    names = {"state": list(entries.states[rows])}
+    if entries.actions is not None:
+        names["action"] = list(entries.actions[rows])
+    cells: Columns = {}
+    for summary in group[:MOST_VALUE_COLUMNS]:
+        if (values := summary.values) and np.array_equal(values.entries.states, entries.states):
+            cells[label(summary, keys) or "learned"] = [
+                _value(values.mean[row], values.ci_low[row], values.ci_high[row]) for row in rows
+            ]
+    if len(group) == 1 and not np.isnan(entries.exact).all():
+        cells["exact"] = ["-" if np.isnan(v) else number(v, 6) for v in entries.exact[rows]]
+    yield from _tables(names, cells)
+    if len(rows) < len(first.mean):
+        yield f"Shown are the {len(rows)} largest of {len(first.mean):,} values in values.csv."
+    elif len(cells) < len(group):
+        yield f"Shown are {len(cells)} of {len(group):,} settings. values.csv has all."
+
+
+def _value(mean: float, low: float, high: float) -> str:
+    """Seeds that agree, as on a log, give a number to check by hand."""
+    return estimate(mean, low, high) if high - low > 1e-6 * abs(mean) else number(mean, 6)
+
+
+def _failures(group: list[Summary], keys: list[str]) -> Iterator[str]:
+    found = [(error, seed, summary) for summary in group for error, seed in summary.errors.items()]
+    by_error = bunched(found, lambda failure: failure[0])
+    for (error, seed, summary), *others in list(by_error.values())[:MOST_ERRORS]:
+        more = f" (and in {len(others):,} more of the settings)" if others else ""
+        yield f"Failed: {label(summary, keys or ['algo'])}, seed {seed}{more}: {error}"
+    if len(by_error) > MOST_ERRORS:
+        yield f"manifest.json has {len(by_error) - MOST_ERRORS:,} more errors."

@@ -16,7 +16,7 @@ def estimate(mean: float, low: float, high: float) -> str:
     """`mean ± half` for an interval about the mean, to the digits that the interval supports."""
     half = (high - low) / 2
     if not math.isfinite(half):
-        return number(mean)
+        return f"{mean:#.4g}" if abs(mean) < 999 and mean % 1 else number(mean)
     if not 1e-6 * max(1, abs(mean)) < half < 1e9 or abs(mean) >= 1e9:
         return f"{number(mean)} ± {number(half, 2)}"
     decimals = max(0, 1 - math.floor(math.log10(half)))

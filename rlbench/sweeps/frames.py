@@ -53,7 +53,7 @@ class Frames:
             return {
                 layout.axis: np.tile(layout.points, len(layout.metrics)),
                 "metric": np.repeat(np.array(layout.metrics, object), len(layout.points)),
-                **_estimates("mean", *outcome.curves, len(outcome.seeds)),
+                **_estimates(*outcome.curves, len(outcome.seeds)),
             }
 
         columns = (*self._axes, "metric", *Score._fields)
@@ -71,10 +71,11 @@ class Frames:
 
     def values(self) -> pd.DataFrame:
         pieces = []
-        for index, outcome in enumerate(self._outcomes):
-            if entries := outcome.layout.entries:
-                piece = {"state": entries.states, "exact": entries.exact}
-                piece |= _estimates("value", *outcome.values, len(outcome.seeds))
+        for index, summary in enumerate(self._summaries):
+            if summary.values:
+                entries, mean, low, high = summary.values
+                piece = {"state": entries.states, "value": mean, "exact": entries.exact}
+                piece |= {"ci_low": low, "ci_high": high}
                 actions = {} if entries.actions is None else {"action": entries.actions}
                 pieces.append((index, piece | actions))
         return self._table(pieces, ("state", "action", "value", "exact", "ci_low", "ci_high"))
@@ -124,10 +125,10 @@ class Frames:
         yield self._table(pieces, columns)
 
 
-def _estimates(name: str, mean: Any, sd: Any, count: int) -> dict[str, Any]:
+def _estimates(mean: Any, sd: Any, count: int) -> dict[str, Any]:
     half = margin(count) * sd
     return {
-        name: mean,
+        "mean": mean,
         "ci_low": mean - half,
         "ci_high": mean + half,
         "seeds": np.full(len(mean), count),

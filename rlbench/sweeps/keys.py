@@ -164,6 +164,7 @@ OPTION_KEYS = {
     "overwrite": Key(flag, "true lets this sweep replace a different one in `out`"),
     "raw": Key(flag, "false skips history.csv"),
     "plot": Key(flag, "false skips the figures"),
+    "style": Key(optional(text), "of the figures: slides, or a matplotlib style's name or file"),
     "log_updates": Key(flag, "true lists each update of the first seed in updates.csv"),
     "progress": Key(flag, "false hides the progress bar"),
     "n_jobs": Key(_workers, "workers; -1 is one on each core"),

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench.engine.block import Status
+from rlbench.arrays import Floats
+from rlbench.engine.block import Entries, Status
 from rlbench.sweeps.outcome import Outcome
 
 CONFIDENCE = 0.95
@@ -19,12 +20,27 @@ class Score(NamedTuple):
     seeds: int
 
 
+class Values(NamedTuple):
+    """The learned values, by entry."""
+
+    entries: Entries
+    mean: Floats
+    ci_low: Floats
+    ci_high: Floats
+
+
 class Summary(NamedTuple):
     setting: dict[str, Any]  # by column
     scores: dict[str, Score]
     diverged: int
     failed: int
     errors: dict[str, int]  # message -> the first seed that failed with it
+    truth: tuple[tuple[str, str, float], ...]  # as in Layout
+    values: Values | None
+
+    @property
+    def seeds(self) -> int:
+        return max(score.seeds for score in self.scores.values())
 
 
 @cache
@@ -58,4 +74,14 @@ def summarise(setting: dict[str, Any], outcome: Outcome) -> Summary:
             low, high = share_interval(mean, count) if is_share else (mean - half, mean + half)
             scores[name] = Score(mean, low, high, count)
     diverged, failed = outcome.count(Status.DIVERGED), outcome.count(Status.FAILED)
-    return Summary(setting, scores, diverged, failed, dict(sorted(outcome.errors.items())))
+    errors = dict(sorted(outcome.errors.items()))
+    return Summary(setting, scores, diverged, failed, errors, layout.truth, _values(outcome))
+
+
+def _values(outcome: Outcome) -> Values | None:
+    if outcome.layout.entries is None:
+        return None
+    mean, sd = outcome.values
+    with np.errstate(all="ignore"):
+        half = margin(len(outcome.seeds)) * sd
+        return Values(outcome.layout.entries, mean, mean - half, mean + half)

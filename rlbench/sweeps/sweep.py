@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rlbench.engine.block import Block
 from rlbench.engine.tabular import TabularRunner
 from rlbench.engine.updates import MAX_UPDATES, Update, list_updates
+from rlbench.envs.model import Grid
 from rlbench.errors import InputError
 from rlbench.sources import digest
 from rlbench.sweeps.execute import execute, refuse_backend
@@ -157,7 +158,12 @@ class _Sweep:
                 self.plan.settings, self.versions, self.summaries, strict=True
             )
         ]
-        grids = {s.env["name"]: s.problem.grid for s in self.plan.settings if s.problem.grid}
+        grids: dict[Grid, str] = {}
+        for setting, entry in zip(self.plan.settings, settings, strict=True):
+            if grid := setting.problem.grid:  # options can give one environment several maps
+                name = setting.env["name"]
+                name += f" {len(grids) + 1}" * (name in grids.values())
+                entry["grid"] = grids.setdefault(grid, name)
         return {
             "format": FORMAT,
             "command": request.command,
@@ -167,7 +173,7 @@ class _Sweep:
             "options": {key: self.options[key] for key in ("raw", "log_updates")},
             **provenance(),
             "columns": self.plan.columns,
-            "grids": {name: asdict(grid) for name, grid in grids.items()},
+            "grids": {name: asdict(grid) for grid, name in grids.items()},
             "files": [],
             "settings": settings,
         }

@@ -1,0 +1,111 @@
+"""Which settings belong side by side, what tells them apart, and which are best."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from rlbench.sweeps.keys import spelled
+from rlbench.sweeps.summary import Summary
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+# The metric that ranks settings, and the sign that makes a better one smaller.
+_RANKED_BY = {"eval_return": -1, "episode_return": -1, "rms": 1}
+
+
+def bunched(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
+    bunches: dict[K, list[T]] = {}
+    for item in items:
+        bunches.setdefault(by(item), []).append(item)
+    return bunches
+
+
+def main_metric(summary: Summary) -> str | None:
+    """None for prediction whose truth is unknown."""
+    return next((metric for metric in _RANKED_BY if f"mean_{metric}" in summary.scores), None)
+
+
+def groups_of(summaries: Iterable[Summary]) -> list[list[Summary]]:
+    """Settings that can be compared: they have one environment and one main metric."""
+    return list(bunched(summaries, lambda s: (s.setting["env"], main_metric(s))).values())
+
+
+def spellings(summary: Summary, keys: Iterable[str]) -> tuple[str, ...]:
+    return tuple(spelled(summary.setting[key]) for key in keys)
+
+
+def varying_keys(group: Sequence[Summary]) -> list[str]:
+    """A key with one value, which only some of the algorithms use, does not vary."""
+
+    def varies(key: str) -> bool:
+        pairs = {spellings(summary, ("algo", key)) for summary in group}
+        values = {value for _, value in pairs} - {"null"}
+        return len(values) > 1 or len(pairs) > len({algo for algo, _ in pairs})
+
+    return list(filter(varies, group[0].setting))
+
+
+def telling_keys(group: Sequence[Summary], keys: Sequence[str]) -> list[str]:
+    """`keys`, less those that follow from the ones before them."""
+    kept: list[str] = []
+    count = 1
+    for key in keys:
+        if (more := len({spellings(summary, (*kept, key)) for summary in group})) > count:
+            kept, count = [*kept, key], more
+    return kept
+
+
+def label(summary: Summary, keys: Iterable[str]) -> str:
+    """Such as "td0, alpha=0.1"."""
+    return ", ".join(
+        spelled(value) if key in ("algo", "env") else f"{key}={spelled(value)}"
+        for key in keys
+        if (value := summary.setting[key]) is not None
+    )
+
+
+def trouble(summary: Summary) -> str:
+    """Such as "3 diverged"; empty if every run was sound."""
+    counts = {"diverged": summary.diverged, "failed": summary.failed}
+    return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+
+
+def rank(summary: Summary) -> tuple[bool, float]:
+    """Smaller is better: by the main metric's mean over the run, with unsound settings last."""
+    metric = main_metric(summary)
+    score = _RANKED_BY[metric] * summary.scores[f"mean_{metric}"].mean if metric else 0.0
+    return bool(trouble(summary)), math.inf if math.isnan(score) else score
+
+
+def best(group: Sequence[Summary], count: int) -> list[Summary]:
+    """All if they are few. Otherwise each algorithm's best, then its next best, and so on."""
+    if len(group) <= count:
+        return list(group)
+    seen: Counter[str] = Counter()
+    places = []
+    for summary in sorted(group, key=rank):
+        places.append((seen[summary.setting["algo"]], summary))
+        seen[summary.setting["algo"]] += 1
+    places.sort(key=lambda place: place[0])
+    return sorted((summary for _, summary in places[:count]), key=rank)
+
+
+def abridgement(shown: int, group: Sequence[Summary]) -> str:
+    """Says how `best` chose."""
+    metric = main_metric(group[0])
+    each = " for each algorithm" * (len({summary.setting["algo"] for summary in group}) > 1)
+    how = f"the best{each} by mean_{metric}" if metric else f"the first{each}"
+    return f"{shown} of {len(group):,} settings: {how}"
+
+
+def shared_by(group: Sequence[Summary], what: Callable[[Summary], Hashable]) -> list[str]:
+    """The fewest keys found that settle `what`, such as epsilon for an exact return."""
+    keys = varying_keys(group)
+    for key in reversed(keys):
+        rest = [other for other in keys if other != key]
+        pairs = {(spellings(summary, rest), what(summary)) for summary in group}
+        if len(pairs) == len({values for values, _ in pairs}):
+            keys = rest
+    return keys

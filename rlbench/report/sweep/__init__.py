@@ -1,0 +1,1 @@
+"""The figures of any sweep, laid out from what was swept."""

@@ -1,0 +1,68 @@
+"""Which figures a sweep has. matplotlib is imported only once one is drawn."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rlbench.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from rlbench.report.style import Style
+    from rlbench.sweeps.sweep import Draw
+    from rlbench.sweeps.tables import Tables
+
+_NEEDS = {
+    "curves": "a metric: for prediction without exact values, give watch_state",
+    "sensitivity": "a score, and a key that was swept over four or more numbers",
+    "values": "a table of values",
+}
+
+
+def _figures(tables: "Tables", kinds: Iterable[str]) -> Iterator[tuple[str, "Figure"]]:
+    """Those of `kinds` that the sweep has something for."""
+    from rlbench.report.stored import summaries_of
+    from rlbench.report.sweep.charts import figure_of
+    from rlbench.report.sweep.learning import learning_charts
+    from rlbench.report.sweep.sensitivity import sensitivity_charts
+    from rlbench.report.sweep.values import value_charts
+
+    makers = {"curves": learning_charts, "sensitivity": sensitivity_charts, "values": value_charts}
+    summaries = summaries_of(tables)
+    for kind in kinds:
+        if charts := makers[kind](tables, summaries):
+            yield kind, figure_of(charts)
+
+
+def plot(tables: "Tables", kind: str | None = None, style: "Style" = None) -> "Figure":
+    """One figure; by default the first that the sweep has."""
+    from rlbench.report.style import styled
+
+    if kind is not None and kind not in _NEEDS:
+        raise InputError(f"There is no figure {kind!r}. {suggest(str(kind), _NEEDS)}")
+    with styled(style):
+        for _, figure in _figures(tables, [kind] if kind else _NEEDS):
+            figure.draw_without_rendering()  # ticks take on the style only when they are made
+            return figure
+    kind = kind or "curves"
+    raise InputError(f"This sweep has no {kind} figure, which needs {_NEEDS[kind]}.")
+
+
+def drawer(options: Mapping[str, Any]) -> "Draw":
+    """The `draw` of `run_sweep`. A style that does not exist is refused now, before any work."""
+    style = options["style"]
+    if style is not None:
+        from rlbench.report.style import styled
+
+        with styled(style):
+            pass
+
+    def draw(tables: "Tables", folder: Path) -> None:
+        from rlbench.report.style import save, styled
+
+        with styled(style):
+            for kind, figure in _figures(tables, _NEEDS):
+                save(figure, folder / f"{kind}.png")
+
+    return draw
