@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from rlbench.analysis.compare.estimates import RISK, Estimate, Mean, is_share
+from rlbench.analysis.compare.estimates import RISK, Estimate, Mean, critical, is_share
 from rlbench.arrays import Floats
 
-POWER = 0.8
+_POWER = float(stats.norm.ppf(0.8))  # the seeds needed give a verdict four times in five
 ROUNDING = 1e-10  # scores this close, relatively, differ only by the order of the arithmetic
 _UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
@@ -55,7 +55,7 @@ def duel(
     verdict = _verdict(sign * (corrected.low > 0), wins + losses)
     needed = np.nan
     if verdict == "open" and lead:
-        reach = mean.value - mean.interval(risk).low + doubt[1] + stats.norm.ppf(POWER) * mean.error
+        reach = mean.value - mean.interval(risk).low + doubt[1] + _POWER * mean.error
         enough_signs = (2 - math.log2(risk)) / (wins + losses)
         needed = _rounded_up(len(first) * max((reach / mean.value) ** 2, enough_signs))
     return Duel(
@@ -78,7 +78,7 @@ def _by_signs(wins: int, losses: int, more_lost: int, seeds: int, comparisons: i
     verdict = _verdict(sign * (can_win and p_value < risk), wins + losses or not more_lost)
     needed = np.nan
     if verdict == "open" and can_win:
-        reach = stats.norm.isf(risk / 2) + stats.norm.ppf(POWER)
+        reach = critical(risk) + _POWER
         needed = _rounded_up(seeds * reach**2 * (wins + losses) / (wins - losses) ** 2)
     p_corrected = min(1.0, p_value * comparisons)
     return Duel(verdict, _UNKNOWN, _UNKNOWN, p_value, p_corrected, wins, losses, needed)

@@ -3,12 +3,13 @@
 Higher is better throughout. A run without a score, as after divergence, is -inf: below all others.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
-from rlbench.arrays import Floats
+from rlbench.arrays import Floats, Ints
 from rlbench.sweeps.summary import CONFIDENCE, share_interval
 
 RISK = 1 - CONFIDENCE
@@ -28,17 +29,22 @@ class Estimate(NamedTuple):
         return Estimate(*(sign * number + 0.0 for number in (self.value, low, high)))
 
 
+def critical(risk: float, freedom: float = np.inf) -> float:
+    """Student's t leaves `risk` in its two tails beyond this."""
+    return -float(special.stdtrit(freedom, risk / 2) if freedom < np.inf else special.ndtri(risk / 2))
+
+
 class Mean:
     """Student's t, widened on the side of the long tail by Hall's (1992) transformation."""
 
     def __init__(self, sample: Floats) -> None:
         self.value, self.freedom = float(sample.mean()), len(sample) - 1
-        self.error = float(stats.sem(sample)) if np.ptp(sample) else 0.0
+        self.error = float(sample.std() / np.sqrt(self.freedom)) if np.ptp(sample) else 0.0
         skew = np.mean(((sample - self.value) / sample.std()) ** 3) if self.error else 0.0
         self._bend = float(skew / (3 * np.sqrt(len(sample))))
 
     def interval(self, risk: float = RISK) -> Estimate:
-        t = stats.t.isf(risk / 2, self.freedom)
+        t = critical(risk, self.freedom)
         below, above = max(t, self._unbent(t)), min(-t, self._unbent(-t))
         return Estimate(self.value, *(float(self.value - z * self.error) for z in (below, above)))
 
@@ -47,7 +53,7 @@ class Mean:
         if not self.error:
             return float(self.value <= level)
         t = (self.value - level) / self.error
-        return min(1.0, 2 * float(stats.t.sf(min(t, self._bent(t)), self.freedom)))
+        return min(1.0, 2 * float(special.stdtr(self.freedom, -min(t, self._bent(t)))))
 
     def _bent(self, t: float) -> float:
         step = self._bend * t
@@ -82,15 +88,19 @@ def interquartile_mean(scores: Floats) -> Estimate:
         return Estimate(-np.inf, np.nan, np.nan)
     value = float(middle.mean())
     error = np.clip(ordered, middle[0], middle[-1]).std(ddof=1) * np.sqrt(count) / len(middle)
-    half = stats.t.isf(RISK / 2, len(middle) - 1) * error
+    half = critical(RISK, len(middle) - 1) * error
     low, high = value - half, value + half
     if count <= MOST_TO_RESAMPLE:
         # stats.bootstrap interpolates its percentiles, which -inf does not allow.
-        resamples = np.random.default_rng(0).choice(ordered, (RESAMPLES, count))
-        means = stats.trim_mean(resamples, TRIM, axis=1)
+        means = ordered[_resampled_ranks(count)[:, cut : count - cut]].mean(axis=1)
         ends = np.quantile(means, [RISK / 2, 1 - RISK / 2], method="inverted_cdf")
         low, high = min(low, ends[0]), max(high, ends[1])
     return Estimate(value, float(low), float(high))
+
+
+@lru_cache(maxsize=1)
+def _resampled_ranks(count: int) -> Ints:
+    return np.sort(np.random.default_rng(0).integers(count, size=(RESAMPLES, count)))
 
 
 def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
@@ -108,7 +118,7 @@ def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
     spread = chance * (1 - chance)
     # The second term is what remains when the first vanishes, as for nearly equal runs.
     variance = np.var(beats + beaten, ddof=1) / count + spread / count**2
-    variance *= (stats.t.isf(RISK / 2, count - 1) / stats.norm.isf(RISK / 2)) ** 2
+    variance *= (critical(RISK, count - 1) / critical(RISK)) ** 2
     # A sample with few upsets understates their variance, so those count one seed each.
     independent = spread / variance if spread else count
     upsets = min(chance, 1 - chance) * count

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,11 +29,15 @@ def pick(scores: Floats) -> Pick:
     rivals = np.flatnonzero(counts == counts.max())
     rivals = rivals[np.argsort(-scores[rivals].sum(axis=1), kind="stable")][:MOST_RIVALS]
     gaps = scores[rivals] - scores[rivals[0]]
-    batches = np.array_split(gaps, min(gaps.shape[1], MOST_BATCHES), axis=1)
-    totals = np.stack([batch.sum(axis=1) for batch in batches])
-    evenly = np.full(len(totals), 1 / len(totals))
-    resampled = np.random.default_rng(0).multinomial(len(totals), evenly, RESAMPLES) @ totals
+    batches = min(gaps.shape[1], MOST_BATCHES)
+    totals = np.add.reduceat(gaps, np.arange(batches) * gaps.shape[1] // batches, axis=1)
+    resampled = _times_drawn(batches) @ totals.T
     return Pick(int(rivals[0]), float(resampled.max(axis=1).mean() / max(counts.max(), 1)))
+
+
+@lru_cache(maxsize=1)
+def _times_drawn(count: int) -> Floats:
+    return np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES).astype(float)
 
 
 def edges(winner: Keys, grid: Sequence[Keys], tuned: Sequence[str]) -> dict[str, str]:

@@ -77,10 +77,12 @@ def _sensitivity(findings: Findings, task: Task, key: str, axes: Axes) -> None:
     names = [_spelled(value) for value in (*numbers, *(v for v in values if v not in numbers))]
     is_numeric = len(numbers) == len(values)
 
+    means: list[float] = []
     for index, contender in enumerate(contenders):
         rows = best_by_value(tried[tried["contender"] == contender.name], key, task.better)
         places = rows[key] if is_numeric else [names.index(_spelled(v)) for v in rows[key]]
         rows = rows.assign(_x=places).sort_values("_x")
+        means += filter(math.isfinite, rows["mean"])
         others = ", ".join(other for other in contender.tuned if other != key)
         colour, chosen = _colour(findings, contender.name), rows[rows["chosen"]]
         look = {"color": colour, "marker": MARKERS[index % len(MARKERS)]}
@@ -106,8 +108,8 @@ def _sensitivity(findings: Findings, task: Task, key: str, axes: Axes) -> None:
             use_log_scale(axes, "x")
         if len(numbers) <= 8:
             axes.set_xticks(numbers, names)
-    means = tried["mean"][np.isfinite(tried["mean"])]
-    if means.min() > 0 and means.max() > 30 * means.min():
+            axes.set_xticks([], minor=True)
+    if means and max(means) > 100 * min(means) > 0:
         use_log_scale(axes, "y")
     axes.set(xlabel=axis_label(key), ylabel=_score_label(task), title=literal(task.name))
     axes.legend(fontsize="small")
