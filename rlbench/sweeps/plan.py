@@ -186,9 +186,8 @@ class _Planner:
                 continue
             if key not in KEYS:
                 alias = {"lambda": "lam", "discount": "gamma", "runs": "seeds"}.get(key, key)
-                raise InputError(
-                    f"{key} is not a key. {suggest(alias, [*KEYS, *self.used, 'experiment'])}"
-                )
+                known = [*self.request.command_keys, *KEYS, *self.used, "experiment"]
+                raise InputError(f"{key} is not a key. {suggest(alias, known)}")
             first = next(iter(self.settings.values()))
             names = ", ".join(dict.fromkeys(s.method.name for s in self.settings.values()))
             raise InputError(

@@ -36,6 +36,7 @@ class Request:
     config_dirs: tuple[str, ...] = ()
     config_name: str = "config"
     command: str = ""
+    command_keys: tuple[str, ...] = ()  # those that its command took out, to suggest for a typo
 
 
 def python_request(

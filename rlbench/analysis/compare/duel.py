@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from rlbench.analysis.compare.estimates import RISK, Estimate, Mean, critical, is_share
+from rlbench.analysis.compare.estimates import RISK, Estimate, Mean, critical, looks_like_share
 from rlbench.arrays import Floats
 
 _POWER = float(stats.norm.ppf(0.8))  # the seeds needed give a verdict four times in five
@@ -26,7 +26,11 @@ class Duel(NamedTuple):
 
 
 def duel(
-    first: Floats, second: Floats, comparisons: int = 1, doubts: tuple[float, float] = (0.0, 0.0)
+    first: Floats,
+    second: Floats,
+    comparisons: int = 1,
+    doubts: tuple[float, float] = (0.0, 0.0),
+    is_share: bool = False,
 ) -> Duel:
     """`doubts` is how much each contender may have lost by an unlucky pick in tuning."""
     is_tied = np.isclose(first, second, rtol=ROUNDING, atol=0)
@@ -39,7 +43,8 @@ def duel(
     gaps = np.where(is_tied, 0.0, first - second)
     sign = -1 if gaps.sum() < 0 else 1
     lead, doubt = float(sign * gaps.mean()), doubts[::sign]
-    if is_share(first) and is_share(second):
+    most = 1.0 if is_share or looks_like_share(np.append(first, second)) else np.inf
+    if most == 1:
         gaps = np.append(gaps, [-1, 1])  # Bonett and Price (2012): few disagreements prove little
     mean, risk = Mean(sign * gaps), RISK / comparisons
     # No evidence is stronger than every seed that differs falling the same way by chance.
@@ -48,7 +53,7 @@ def duel(
     def interval(risk: float, behind: float = 0.0, ahead: float = 0.0) -> Estimate:
         _, low, high = mean.interval(risk)
         low = min(low, 0.0) if least_p >= risk else low
-        return Estimate(lead, low - behind, high + ahead)
+        return Estimate(lead, max(low - behind, -most), min(high + ahead, most))
 
     plain, corrected = interval(RISK), interval(risk, doubt[1], doubt[0])
     p_value, p_doubted = (max(mean.p_above(level), least_p) for level in (0.0, doubt[1]))

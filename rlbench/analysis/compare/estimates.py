@@ -31,7 +31,9 @@ class Estimate(NamedTuple):
 
 def critical(risk: float, freedom: float = np.inf) -> float:
     """Student's t leaves `risk` in its two tails beyond this."""
-    return -float(special.stdtrit(freedom, risk / 2) if freedom < np.inf else special.ndtri(risk / 2))
+    return -float(
+        special.stdtrit(freedom, risk / 2) if freedom < np.inf else special.ndtri(risk / 2)
+    )
 
 
 class Mean:
@@ -65,17 +67,18 @@ class Mean:
         return float(3 * shifted / (root * root + root + 1))
 
 
-def is_share(scores: Floats) -> bool:
-    return bool(np.isin(np.abs(scores), (0, 1)).all()) and np.ptp(scores) <= 1
+def looks_like_share(scores: Floats) -> bool:
+    """Whether every run scored 0 or 1, as in a game that is won or lost. Negated ones count."""
+    return np.unique(scores).tolist() in ([0, 1], [-1, 0])
 
 
-def mean(scores: Floats) -> Estimate:
+def mean(scores: Floats, is_share: bool = False) -> Estimate:
     if not np.isfinite(scores).all():
         return Estimate(-np.inf, np.nan, np.nan)
-    if is_share(scores):
-        test = stats.binomtest(np.count_nonzero(scores), len(scores))
+    if is_share or looks_like_share(scores):
+        test = stats.binomtest(int(np.count_nonzero(scores)), len(scores))
         share = Estimate(test.statistic, *test.proportion_ci(CONFIDENCE))
-        return share.times(-1 if scores.min() < 0 else 1)
+        return share.times(-1 if np.signbit(scores).any() else 1)
     return Mean(scores).interval()
 
 

@@ -34,4 +34,4 @@ def split_rules(request: Request) -> tuple[Rules, Request]:
     by = given.pop("by")
     rest = {key: values for key, values in request.values.items() if key not in COMPARE_KEYS}
     rules = Rules(by=by, **{name: (*values, None)[0] for name, values in given.items()})
-    return rules, dataclasses.replace(request, values=rest)
+    return rules, dataclasses.replace(request, values=rest, command_keys=tuple(COMPARE_KEYS))

@@ -48,7 +48,7 @@ class Stage:
 
     def row(self, task: Task, contender: Contender, setting: Setting) -> Row:
         merits, status = self.merits(task, setting), self._runs(setting)["status"]
-        mean = estimates.mean(merits).times(SIGNS[task.better])
+        mean = estimates.mean(merits, task.is_share).times(SIGNS[task.better])
         diverged, failed = (int((status == name).sum()) for name in ("diverged", "failed"))
         unscored = int(np.isinf(merits).sum()) - diverged - failed
         numbers = (task.score, *mean, len(merits), diverged, failed, unscored)
@@ -136,6 +136,7 @@ def _more_scores(task: Task, contender: Contender, winner: Setting, merits: Floa
         **dict(zip(("iqm", "iqm_low", "iqm_high"), iqm, strict=True)),
         "better": task.better,
         "tuned": " ".join(f"{key}={spelled(winner.keys[key])}" for key in contender.tuned) or None,
+        "settings_tried": len(contender.grid),
         "edge": " ".join(f"{key}={end}" for key, end in ends.items()) or None,
     }
 
@@ -147,7 +148,8 @@ class _Entrant(NamedTuple):
 
 
 def _difference(task: Task, first: _Entrant, second: _Entrant, comparisons: int) -> tuple[Any, ...]:
-    result = duel(first.merits, second.merits, comparisons, (first.doubt, second.doubt))
+    doubts = first.doubt, second.doubt
+    result = duel(first.merits, second.merits, comparisons, doubts, task.is_share)
     winner = {"better": first.name, "worse": second.name}.get(result.verdict)
     return (
         *(task.name, first.name, second.name, task.score, task.better, winner, result.verdict),

@@ -1,5 +1,6 @@
 """Sorts a plan's settings into tasks, and each task's into contenders with a grid to tune."""
 
+import logging
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from rlbench.errors import InputError, suggest
 from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.setting import Setting
+
+log = logging.getLogger(__name__)
 
 MAX_TASKS = 1_000
 MAX_PAIRS = 10_000
@@ -47,6 +50,7 @@ class Task:
     name: str
     score: str
     better: str  # a key of SIGNS
+    is_share: bool  # every run scores 0 or 1
     contenders: list[Contender]
 
 
@@ -60,16 +64,21 @@ def make_tasks(plan: Plan, by: Sequence[str], score: str | None, better: str | N
             "There is nothing to compare. Name two algorithms, as in "
             "algo=td0,mc alpha=0.01,0.03,0.1."
         )
+    fields = {problem: _contenders(groups[problem], by, plan.columns) for problem in groups}
+    with_rivals = {c.name for field in fields.values() if len(field) > 1 for c in field}
     tasks = []
-    for problem, settings in groups.items():
-        contenders = _contenders(settings, by, plan.columns)
+    for problem, contenders in fields.items():
+        name, first = _task_name(problem, groups, plan.columns), contenders[0]
         if len(contenders) == 1 < len(everyone):
-            raise _without_rival(contenders[0].name, problem, groups, by)
-        chosen = score or DEFAULT_SCORES[settings[0].method.kind]
+            if first.name not in with_rivals:
+                raise _without_rival(first.name, problem, groups, by)
+            log.warning("Leaving out %s, where only %s runs.", name, first.name)
+            continue
+        chosen = score or DEFAULT_SCORES[first.grid[0].method.kind]
         for contender in contenders:
-            _refuse_unfit(contender, settings[0], chosen)
-        name = _task_name(problem, groups, plan.columns)
-        tasks.append(Task(name, chosen, better or _direction(chosen), contenders))
+            _refuse_unfit(contender, first.grid[0], chosen)
+        is_share = chosen in first.grid[0].runner().layout.shares
+        tasks.append(Task(name, chosen, better or _direction(chosen), is_share, contenders))
     if (pairs := count_pairs(tasks)) > MAX_PAIRS:
         raise InputError(f"This makes {pairs:,} comparisons; the limit is {MAX_PAIRS:,}.")
     return tasks

@@ -13,21 +13,18 @@ def format_findings(findings: Findings) -> str:
     parts = []
     for task in findings.tasks:
         parts.append(printable(wording.heading(findings, task.name)))
-        parts.append(_table(wording.SCORE_HEADER, wording.score_cells(findings, task.name)))
-        parts.append(_table(wording.PAIR_HEADER, wording.pair_cells(findings, task.name)))
+        parts.append(_table(wording.score_cells(findings, task.name)))
+        parts.append(_table(wording.pair_cells(findings, task.name)))
         parts.append("\n".join(map(printable, wording.warnings(findings, task.name))))
-    if len(findings.tasks) > 1:
+    if len(findings.tasks) > 1 and len(findings.differences):
         parts.append(_tally(findings))
     parts.append(textwrap.fill(wording.method(findings), WIDTH))
     parts.append("\n".join(map(printable, findings.errors)))
     return "\n\n".join(filter(None, parts))
 
 
-def _table(header: tuple[str, ...], rows: wording.Cells) -> str:
-    """Without the columns that are empty."""
-    kept = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
-    lines = list(zip(*kept, strict=True))
-    return text_table(lines[0], lines[1:]) if rows else ""
+def _table(cells: wording.Cells) -> str:
+    return text_table(cells[0], cells[1:]) if cells else ""
 
 
 def _tally(findings: Findings) -> str:
@@ -36,5 +33,5 @@ def _tally(findings: Findings) -> str:
     for names, pair in findings.differences.groupby(["first", "second"], sort=False):
         counts = [(pair["verdict"] == v).sum() for v in ("better", "worse", "same", "open")]
         rows.append([*map(str, names), *map(str, counts)])
-    table = _table(("A", "B", "A is better", "B is better", "same", "open"), rows)
-    return table and f"Verdicts over the {len(findings.tasks)} tasks\n\n{table}"
+    table = text_table(("A", "B", "A is better", "B is better", "same", "open"), rows)
+    return f"Verdicts over the {len(findings.tasks)} tasks\n\n{table}"

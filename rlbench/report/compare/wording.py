@@ -10,9 +10,7 @@ import pandas as pd
 from rlbench.analysis.compare.results import Findings
 from rlbench.report.text import number
 
-Cells = list[list[str]]
-SCORE_HEADER = ("contender", "tuned to", "mean", "interquartile mean")
-PAIR_HEADER = ("A", "B", "A - B, corrected", "P(A beats B)", "verdict")
+Cells = list[list[str]]  # the header, then the rows
 
 
 def rows_of(table: pd.DataFrame, task: str) -> list[dict[Any, Any]]:
@@ -38,8 +36,14 @@ def lost_runs(row: dict[Any, Any]) -> str:
     return f"{' and '.join(counts)}, of {row['seeds']:,} runs" if counts else ""
 
 
+def _cells(header: list[str], rows: Cells) -> Cells:
+    """Without the columns that are empty."""
+    kept = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    return [list(row) for row in zip(*kept, strict=True)]
+
+
 def score_cells(findings: Findings, task: str) -> Cells:
-    return [
+    rows = [
         [
             row["contender"],
             text_of(row["tuned"]) + " (edge)" * bool(text_of(row["edge"])),
@@ -50,10 +54,11 @@ def score_cells(findings: Findings, task: str) -> Cells:
         ]
         for row in rows_of(findings.scores, task)
     ]
+    return _cells(["contender", "tuned to", "mean", "interquartile mean"], rows)
 
 
 def pair_cells(findings: Findings, task: str) -> Cells:
-    return [
+    rows = [
         [
             row["first"],
             row["second"],
@@ -63,6 +68,7 @@ def pair_cells(findings: Findings, task: str) -> Cells:
         ]
         for row in rows_of(findings.differences, task)
     ]
+    return _cells(["A", "B", "A - B, corrected", "P(A beats B)", "verdict"], rows)
 
 
 def text_of(cell: Any) -> str:
