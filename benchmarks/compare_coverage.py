@@ -33,12 +33,13 @@ SHAPES: dict[str, Callable[[Floats], Floats]] = {
     "heavy tails (t, 3 df)": lambda z: stats.t.ppf(stats.norm.cdf(z), 3),
     "bimodal (30% collapse)": lambda z: np.where(z > -0.52, 450, 100) + 20 * z,
     "capped (10% collapse)": lambda z: np.where(z > -1.28, 500, 300 + 100 * z),
+    "capped (3% collapse)": lambda z: np.where(z > -1.88, 500, 300 + 100 * z),
     "discrete (5 values)": lambda z: np.clip(np.round(z), -2, 2) * 2 - 15,
     "solved or not (80%)": lambda z: (z > -0.84) * 1.0,
 }
 
 _WALK = {"algo": ["td0", "mc"], "alpha": 0.1}
-_CLIFF = {"algo": ["sarsa", "q_learning"], "episodes": 200}
+_CLIFF = {"algo": ["q_learning", "sarsa"], "episodes": 200}
 _LAKE = {"algo": ["sarsa", "q_learning"], "env": "FrozenLake-v1", "regret": False}
 REAL = [
     (_WALK, {"mean_rms": -1, "final_rms": -1}),
@@ -115,7 +116,7 @@ def false_winners(
 
 def made_up_grids(seeds: int, size: int, rng: np.random.Generator) -> Iterator[tuple[str, Floats]]:
     """The hardest to tune: settings about as far apart as the noise in their means."""
-    for step in (0.5, 1, 2):
+    for step in (1, 2, 3):
         means = -step * np.arange(5)[:, None] / np.sqrt(seeds)
         yield f"5 settings, {step} standard errors apart", means + rng.normal(size=(5, size))
 

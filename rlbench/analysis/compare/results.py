@@ -113,7 +113,9 @@ def findings_of(
             entrants.append(_Entrant(contender.name, merits, doubt))
             single_runs[task.name, contender.name] = SIGNS[task.better] * merits
             row = fresh.row(task, contender, winner)
-            scores.append(row | _more_scores(task, contender, winner, merits))
+            scores.append(
+                row | _more_scores(task, contender, winner, merits) | {"tuning_doubt": doubt}
+            )
         for first, second in itertools.combinations(entrants, 2):
             differences.append(_difference(task, first, second, comparisons))
     tuning = [row for tuned in picks for one in tuned for row in one.rows]

@@ -12,6 +12,7 @@ from rlbench.arrays import Floats
 from rlbench.engine.block import Keys
 from rlbench.errors import InputError
 from rlbench.sweeps.keys import checked
+from rlbench.sweeps.summary import CONFIDENCE
 
 MOST_RIVALS = 100  # settings that are given a chance of being the best
 MOST_BATCHES = 200  # seeds are resampled in batches, so that their number costs nothing
@@ -19,7 +20,7 @@ MOST_BATCHES = 200  # seeds are resampled in batches, so that their number costs
 
 class Pick(NamedTuple):
     row: int
-    doubt: float  # how much better than the pick the grid's best setting is expected to be
+    doubt: float  # with 95% confidence, no setting of the grid beats the pick by more than this
 
 
 def pick(scores: Floats) -> Pick:
@@ -32,7 +33,8 @@ def pick(scores: Floats) -> Pick:
     batches = min(gaps.shape[1], MOST_BATCHES)
     totals = np.add.reduceat(gaps, np.arange(batches) * gaps.shape[1] // batches, axis=1)
     resampled = _times_drawn(batches) @ totals.T
-    return Pick(int(rivals[0]), float(resampled.max(axis=1).mean() / max(counts.max(), 1)))
+    doubt = np.quantile(resampled.max(axis=1), CONFIDENCE) / max(counts.max(), 1)
+    return Pick(int(rivals[0]), float(doubt))
 
 
 @lru_cache(maxsize=1)

@@ -120,6 +120,11 @@ def warnings(findings: Findings, task: str) -> Iterator[str]:
                 f"{name} did best at the edge of its grid, with the {end} {key}. "
                 f"Try {end.removesuffix('st')}r values."
             )
+        if row["tuning_doubt"] > (row["ci_high"] - row["ci_low"]) / 2 > 0:
+            yield (
+                f"Another setting of {name} may be up to {number(row['tuning_doubt'], 2)} better "
+                "than the one picked. More tuning_seeds would tell."
+            )
         grid = [setting for setting in tried if setting["contender"] == name]
         if spoilt := sum(bool(lost_runs(setting)) for setting in grid):
             yield (
