@@ -1,7 +1,7 @@
 """Runs a plan from start to finish: reuse what is stored, run the rest, write the tables."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
@@ -43,11 +43,17 @@ Announce = Callable[[list[Summary]], None]
 Draw = Callable[["Tables", Path], None]
 
 
-def run_sweep(plan: Plan, announce: Announce | None = None, draw: Draw | None = None) -> "Tables":
+def run_sweep(
+    plan: Plan,
+    announce: Announce | None = None,
+    draw: Draw | None = None,
+    drawn_files: Sequence[str] = (),
+) -> "Tables":
     """Files are written only if the plan has `out`.
 
     `announce` gets the scores as soon as they are known. `draw` gets the tables, and a folder in
-    which to put figures or other files that belong with them.
+    which to put figures or other files that belong with them. Of those, `drawn_files` are protected
+    as the tables are.
     """
     sweep = _Sweep(plan)
     if sweep.out is None:
@@ -56,7 +62,7 @@ def run_sweep(plan: Plan, announce: Announce | None = None, draw: Draw | None = 
 
     from rlbench.sweeps.folder import open_folder
 
-    with open_folder(sweep.out, sweep.needed_files()) as folder:
+    with open_folder(sweep.out, [*sweep.needed_files(), *drawn_files]) as folder:
         if not plan.options["overwrite"]:
             folder.refuse_dropping({setting.name: setting.seeds for setting in plan.settings})
         sweep.run(folder.journal, announce)

@@ -44,8 +44,10 @@ def duel(
     sign = -1 if gaps.sum() < 0 else 1
     lead, doubt = float(sign * gaps.mean()), doubts[::sign]
     most = 1.0 if is_share or looks_like_share(np.append(first, second)) else np.inf
-    if most == 1:
-        gaps = np.append(gaps, [-1, 1])  # Bonett and Price (2012): few disagreements prove little
+    if most == 1 or 0 < wins + losses < len(gaps) / 2:
+        # Few disagreements prove little, so add one of each sign (Bonett and Price 2012).
+        typical = 1.0 if most == 1 else np.sqrt(np.square(gaps).sum() / (wins + losses))
+        gaps = np.append(gaps, [-typical, typical])
     mean, risk = Mean(sign * gaps), RISK / comparisons
     # No evidence is stronger than every seed that differs falling the same way by chance.
     least_p = min(1.0, 2.0 ** (1 - wins - losses))

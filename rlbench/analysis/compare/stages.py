@@ -20,7 +20,7 @@ from rlbench.sweeps.limits import refuse_oversized
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.setting import Setting
 from rlbench.sweeps.sweep import run_sweep
-from rlbench.sweeps.tables import Tables
+from rlbench.sweeps.tables import ALWAYS, Tables
 
 FIRST_TUNING_SEED = 1_000_000_000
 TUNING_FOLDER = "tuning"
@@ -56,7 +56,7 @@ def run_comparison(plan: Plan, rules: Rules, write: Write, files: Sequence[str])
         written.append(judge(tables))
         write(written[0], staging)
 
-    tables = run_sweep(dataclasses.replace(scoring, settings=winners), draw=store)
+    tables = run_sweep(dataclasses.replace(scoring, settings=winners), None, store, files)
     return dataclasses.replace(written[0], winners=tables) if written else judge(tables)
 
 
@@ -85,8 +85,7 @@ def _protect(out: Path | None, plan: Plan, files: Sequence[str]) -> None:
     """A wider grid may unseat a comparison's earlier winners. No other run may be dropped."""
     if out is None:
         return
-    with open_folder(out) as folder:
-        folder.refuse_foreign(list(files))
+    with open_folder(out, [*files, *(f"{table}.csv" for table in ALWAYS)]) as folder:
         if not plan.options["overwrite"]:
             is_comparison = folder.stored is None or "comparison" in folder.stored
             folder.refuse_dropping({s.name: s.seeds for s in plan.settings if is_comparison})
