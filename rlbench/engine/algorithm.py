@@ -12,8 +12,9 @@ from rlbench.compiling import Kernel
 from rlbench.engine.drivers import Driver, control_driver, prediction_driver
 
 PREDICTION, CONTROL = "prediction", "control"
-_LEADING = {PREDICTION: 5, CONTROL: 2}  # (V, states, actions, rewards, terminated) and (Q, env)
-_DRIVERS = {PREDICTION: prediction_driver, CONTROL: control_driver}
+LEADING = {PREDICTION: ("V", "states", "actions", "rewards", "terminated"), CONTROL: ("Q", "env")}
+WORKSPACES = ("traces", "model")
+DRIVERS = {PREDICTION: prediction_driver, CONTROL: control_driver}
 
 
 def is_table(name: str) -> bool:
@@ -37,13 +38,17 @@ class Algorithm:
     def parameters(self) -> dict[str, inspect.Parameter]:
         """The named arguments that follow the leading ones."""
         parameters = inspect.signature(self.function).parameters
-        return dict(list(parameters.items())[_LEADING[self.kind] :])
+        return dict(list(parameters.items())[len(LEADING[self.kind]) :])
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
         """Its hyperparameters."""
-        workspace = ("traces", "model")
-        return tuple(name for name in self.parameters if not (is_table(name) or name in workspace))
+        return tuple(name for name in self.parameters if not (is_table(name) or name in WORKSPACES))
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Values of its hyperparameters that win over those in conf/."""
+        return {}
 
     @property
     def is_local(self) -> bool:
@@ -51,12 +56,17 @@ class Algorithm:
         return "model" not in self.parameters
 
     @property
+    def is_compiled(self) -> bool:
+        """False once it has turned out that numba cannot compile it."""
+        return True
+
+    @property
     def identity(self) -> str:
         """Changes whenever its behaviour may, beyond what rlbench's own sources say."""
         return self.function.__name__
 
     def plain_driver(self) -> Driver:
-        return _DRIVERS[self.kind](self.function)
+        return DRIVERS[self.kind](self.function)
 
     def compiled_driver(self, *arguments: Any) -> Driver | None:
         """Machine code for these arguments, or None if it must run as plain Python."""

@@ -58,8 +58,11 @@ class Runner(Protocol):
     """Runs one setting. Making one validates it, and raises InputError before any work."""
 
     layout: Layout
-    releases_gil: bool  # threads suffice; otherwise large jobs go to processes
     stack: int | None  # most seeds to give `run` at once; None sizes blocks by their timing
+
+    @property
+    def releases_gil(self) -> bool:
+        """Whether threads suffice. Otherwise large jobs go to processes."""
 
     def run(self, seeds: Ints, raw: bool) -> Block:
         """Each seed's numbers depend on the setting and that seed alone."""

@@ -39,7 +39,6 @@ class TabularRunner(ABC):
                 "Bin them with env.bins=, or use algo=dqn."
             )
         self.algorithm, self.problem, self.keys = algorithm, problem, keys
-        self.releases_gil = not isinstance(problem, Stepped)
         self.gamma: float = keys["gamma"]
         self.target: PolicyName | None = keys.get("policy")
         # Read now: a worker may not have the files.
@@ -49,6 +48,10 @@ class TabularRunner(ABC):
             for key, name in named.items()
         }
         self._halt = np.zeros(1)
+
+    @property
+    def releases_gil(self) -> bool:
+        return self.algorithm.is_compiled and not isinstance(self.problem, Stepped)
 
     def run(self, seeds: Ints, raw: bool) -> Block:
         if self._halt[0]:

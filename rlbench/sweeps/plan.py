@@ -12,7 +12,7 @@ import numpy as np
 from hydra.core.override_parser.types import Glob
 
 from rlbench.arrays import Ints
-from rlbench.engine.algorithm import builtin
+from rlbench.engine.algorithm import CONTROL, PREDICTION, builtin
 from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
@@ -24,6 +24,8 @@ from rlbench.sweeps.setting import Method, Setting, complete
 MAX_SETTINGS = 100_000
 # These configs serve env=FILE and env=ID, and are no environments themselves.
 TEMPLATES = ("mdp_file", "episode_file", "grid_file", "gymnasium")
+# A user's own algorithm has the defaults of these.
+_MODELS = {PREDICTION: "td0", CONTROL: "q_learning"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class _Planner:
         self.used = {"algo", "env", "seeds", "seed", *OPTION_KEYS}
         self.configured: set[str] = set()  # unknown keys met in config files
         self.function_names: dict[Any, str] = {}
+        self.own_methods: dict[Any, Method] = {}
         self.runs = 0
 
     def plan(self) -> Plan:
@@ -111,6 +114,9 @@ class _Planner:
                 self._add_setting(method, _overridden(base, overrides, "${" in text), seeds)
 
     def _compose(self, choice: dict[str, Any]) -> tuple[Method, Config]:
+        own = self._own_method(choice.get("algo"))
+        if own:
+            choice = choice | {"algo": _MODELS[own.kind]}
         env = choice.get("env")
         is_source = "env" in choice and (
             env in TEMPLATES or env not in self.composer.choices("env")
@@ -134,12 +140,26 @@ class _Planner:
         if is_source:
             config["env"] |= {"name": self._name(env), "source": env}
         self.configured.update(key for key in config if key not in KEYS)
+        if own and own.algorithm:
+            return own, config | own.algorithm.defaults
         return _method(config["algo"]), config
+
+    def _own_method(self, algo: Any) -> Method | None:
+        if not (callable(algo) or re.search(r"\.py(:\w*)?$", str(algo))):
+            return None
+        if algo not in self.own_methods:
+            from rlbench.sweeps.own_method import own_method
+
+            name = self._name(algo)
+            is_taken = name in self.composer.choices("algo")
+            self.own_methods[algo] = own_method(algo, "my_" * is_taken + name)
+        return self.own_methods[algo]
 
     def _name(self, source: Any) -> str:
         """Functions often share a name, as lambdas do."""
         if callable(source) and source not in self.function_names:
-            name = getattr(source, "__name__", type(source).__name__)
+            named = getattr(source, "func", source)  # a partial
+            name = getattr(named, "__name__", type(source).__name__)
             is_taken = name in self.function_names.values()
             self.function_names[source] = name + f"_{len(self.function_names) + 1}" * is_taken
         return self.function_names[source] if callable(source) else spelled(source)
@@ -163,7 +183,12 @@ class _Planner:
         self.options = options
 
         problem = self._problem(config["env"])
-        keys = {key: checked(key, config[key]) for key in method.keys_on(problem)}
+        keys = {}
+        if method in self.own_methods.values():
+            from rlbench.sweeps.own_method import own_values
+
+            keys = own_values(method, config)
+        keys |= {key: checked(key, config[key]) for key in method.keys_on(problem) if key not in keys}
         self.used.update(keys)
         complete(method, problem, keys)
         if seeds is None:

@@ -1,0 +1,73 @@
+"""Tells a user's code from installed code, and says where in it something went wrong."""
+
+import linecache
+import site
+import sys
+import sysconfig
+import traceback
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from rlbench.sources import PACKAGE
+
+Sources = Mapping[str, Sequence[str]]  # the lines of each of the user's files or notebook cells
+
+
+class AlgorithmError(Exception):
+    """A user's function failed. The message has their file and line."""
+
+
+@cache
+def _installed() -> tuple[Path, ...]:
+    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    return (PACKAGE, *(Path(folder).resolve() for folder in folders))
+
+
+@cache
+def _is_own_folder(folder: str) -> bool:
+    path = Path(folder).resolve()
+    is_installed = any(map(path.is_relative_to, _installed()))
+    return not is_installed and not {"site-packages", "dist-packages"} & set(path.parts)
+
+
+def is_own_file(file: str) -> bool:
+    return file.endswith(".py") and _is_own_folder(file.replace("\\", "/").rpartition("/")[0])
+
+
+def own_modules() -> dict[str, ModuleType]:
+    """The imported modules that are neither installed nor part of Python."""
+
+    def is_own(variables: Mapping[str, object]) -> bool:
+        if file := variables.get("__file__"):
+            return is_own_file(str(file))
+        folders = variables.get("__path__")  # a package without __init__.py
+        return type(folders).__name__ == "_NamespacePath" and any(map(_is_own_folder, folders))  # type: ignore[call-overload]
+
+    return {
+        name: module
+        for name, module in list(sys.modules.items())
+        if type(module) is ModuleType and is_own(vars(module)) and module.__name__ == name
+    }
+
+
+def lines_of(file: str) -> list[str]:
+    linecache.checkcache(file)
+    return linecache.getlines(file)
+
+
+def place(file: str, line: int, sources: Sources) -> str:
+    """Such as "my_td.py, line 4 (`V[s] += 1`)"."""
+    is_cell = file.startswith("<") or Path(file).stem.isdigit()
+    text = "".join(sources.get(file, ())[line - 1 : line]).strip()
+    return ("" if is_cell else f"{Path(file).name}, ") + f"line {line}" + f" (`{text}`)" * bool(text)
+
+
+def located(error: BaseException, sources: Sources, fallback: str) -> str:
+    """The error in one line, after the last line of the user's that led to it."""
+    frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    own = [frame for frame in frames if frame[0] in sources]
+    reason = str(error).strip().partition("\n")[0]
+    where = place(*own[-1], sources) if own else fallback
+    return f"{where}: {type(error).__name__}" + f": {reason}" * bool(reason)

@@ -1,0 +1,175 @@
+"""A function frozen together with everything of the user's that it reaches.
+
+A snapshot needs none of their files, so it can go to any worker. Its hash changes with any code or
+value that the function uses. Each copy starts from the same global variables, so that nothing
+carries over from one run to the next.
+"""
+
+import dis
+import importlib.util
+import io
+import pickle
+import random
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import CodeType, FunctionType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from numba.extending import is_jitted
+
+from rlbench.algorithms import schedules
+from rlbench.engine.user import guards
+from rlbench.engine.user.indexing import GUARD, forward, with_guards, within
+from rlbench.engine.user.locations import Sources, is_own_file, lines_of, own_modules, place
+from rlbench.errors import InputError
+from rlbench.sources import digest
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    payload: bytes = field(compare=False, repr=False)
+    hash: str
+    sources: Sources
+    names: frozenset[str]  # the globals and attributes that its code mentions
+    constants: frozenset[str | float]  # the text and numbers in its code
+
+    def __hash__(self) -> int:
+        return hash(self.hash)
+
+    def copy(self) -> tuple[Callable[..., Any], list[FunctionType]]:
+        """The function, and all the plain functions of the user's that it may call."""
+        reader = pickle.Unpickler(io.BytesIO(self.payload))
+        return reader.load(), reader.load()
+
+
+def take_snapshot(function: Callable[..., Any], files: Iterable[str] = ()) -> Snapshot:
+    """Any edit to `files` changes the hash, whether or not the function can tell."""
+    payload, canonical = io.BytesIO(), io.BytesIO()
+    writer = _Pickler(payload)
+    try:
+        with _own_modules_by_value():
+            writer.dump(function)
+            writer.dump(writer.functions)
+            _CanonicalPickler(canonical).dump(function)
+    except (pickle.PicklingError, TypeError, NotImplementedError) as error:
+        raise InputError(f"each run needs a copy of the globals that it uses: {error}.") from None
+    codes = [code for each in writer.functions for code in within(each.__code__)]
+    reached = {code.co_filename for code in codes} - writer.borrowed_files
+    sources = {file: lines_of(file) for file in reached}
+    _refuse_late_imports(codes, sources)
+    return Snapshot(
+        payload.getvalue(),
+        digest(canonical.getvalue(), *("".join(lines_of(file)) for file in files)),
+        sources,
+        frozenset(writer.helpers_used.union(*(code.co_names for code in codes))),
+        frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
+    )
+
+
+@contextmanager
+def _own_modules_by_value() -> Iterator[None]:
+    already = cloudpickle.list_registry_pickle_by_value()
+    modules = [module for name, module in own_modules().items() if name not in already]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _refuse_late_imports(codes: list[CodeType], sources: Sources) -> None:
+    """A module imported only when the function runs would be missing from the snapshot."""
+    for code in codes:
+        for step in dis.get_instructions(code):
+            name = step.argval.partition(".")[0] if step.opname == "IMPORT_NAME" else None
+            spec = name and name != "__main__" and importlib.util.find_spec(name)
+            if spec and is_own_file(spec.origin or "") and step.positions:
+                where = place(code.co_filename, step.positions.lineno or 1, sources)
+                raise InputError(f"{where}: import {name} outside the function.")
+
+
+# np.random.rand and random.random are methods of these, which each run seeds.
+_SHARED_GENERATORS = (np.random.rand.__self__, random.seed.__self__)  # type: ignore[attr-defined]
+_NEW_GENERATORS: dict[type, Callable[[int], Any]] = {
+    np.random.Generator: np.random.default_rng,
+    np.random.RandomState: np.random.RandomState,
+    random.Random: random.Random,
+}
+
+
+def _generator(kind: type, shared: int | None) -> Any:
+    if shared is not None:
+        return _SHARED_GENERATORS[shared]
+    return _NEW_GENERATORS[kind](random.getrandbits(32))
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _function(make: Callable[..., FunctionType], arguments: Any, code: CodeType) -> FunctionType:
+    function = make(*arguments)
+    function.__code__ = code
+    function.__globals__[GUARD] = forward
+    return function
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.functions: list[FunctionType] = []
+        self.borrowed_files: set[str] = set()
+        self.helpers_used: set[str] = set()  # by their own names, whatever they were imported as
+
+    def reducer_override(self, obj: Any) -> Any:
+        if type(obj) in _NEW_GENERATORS:
+            shared = _SHARED_GENERATORS.index(obj) if obj in _SHARED_GENERATORS else None
+            return _generator, (type(obj), shared)
+        if is_jitted(obj):  # it is compiled anew, with checks
+            return _itself, (obj.py_func,)
+        if isinstance(obj, FunctionType):
+            return self._reduce_function(obj)
+        reduced = super().reducer_override(obj)
+        if isinstance(obj, type) and reduced is not NotImplemented and len(reduced) > 2:
+            # Without its tracking id, or else loading a copy would overwrite the user's class.
+            make, (*definition, _, extra), *state = reduced
+            return make, (*definition, None, extra), *state
+        return reduced
+
+    def _reduce_function(self, function: FunctionType) -> Any:
+        if function is schedules.step_size:
+            return _itself, (guards.step_size,)
+        code, original = function.__code__, function
+        if function.__module__ == guards.__name__:
+            self.helpers_used.add(function.__name__)
+        if str(function.__module__).startswith("rlbench.algorithms."):
+            # A built-in rule gets the same checks as its caller. cloudpickle takes a copy whole.
+            self.borrowed_files.add(code.co_filename)
+            function = FunctionType(code, function.__globals__, None, function.__defaults__)
+        reduced = super().reducer_override(function)
+        if reduced is NotImplemented:
+            return reduced
+        self.functions.append(original)
+        make, arguments, *state = reduced
+        checked = with_guards(code, "".join(lines_of(code.co_filename)))
+        return _function, (make, arguments, checked), *state
+
+
+class _CanonicalPickler(_Pickler):
+    """Gives the same bytes in every process, for hashing. They cannot be loaded."""
+
+    def persistent_id(self, obj: Any) -> Any:
+        if isinstance(obj, str):  # equal strings are sometimes one object, and sometimes two
+            return obj.encode(errors="surrogatepass")
+        if isinstance(obj, set | frozenset):
+            return sorted(obj, key=repr)
+        if isinstance(obj, CodeType):  # less its file name, which a notebook makes up
+            counts = (obj.co_argcount, obj.co_kwonlyargcount, obj.co_flags)
+            names = (obj.co_names, obj.co_varnames, obj.co_freevars)
+            return obj.co_code, obj.co_exceptiontable, obj.co_consts, counts, names
+        return None
