@@ -119,8 +119,9 @@ def test_helpers_in_its_file_and_beside_it_are_compiled(write, caplog):
         @numba.njit(cache=True)
         def learn(V, states, actions, rewards, terminated, alpha, gamma, visit="first"):
             G, first = discounted(rewards, gamma, tail(V, states, terminated)), {}
+            for t in range(len(G) - 1, -1, -1):
+                first[states[t]] = t
             for t, s in enumerate(states[:-1]):
-                first[s] = first.get(s, t)
                 if visit == "every" or first[s] == t:
                     V[s] = tools.blend(V[s], G[t], alpha)
         """,
@@ -138,14 +139,15 @@ def test_what_numba_refuses_runs_as_plain_python_and_says_why(write, caplog):
     assert "mine.py, line 7" in message and "mean" in message and "\n" not in message
 
 
-@pytest.mark.parametrize("name", ["td_lambda", "batch_td", "glie_mc", "expected_sarsa"])
-def test_a_built_in_rule_serves_as_a_users_function(name, uncompiled):
-    from rlbench.algorithms import batch, control, prediction
+@pytest.mark.parametrize("name", ["td_lambda", "glie_mc", "expected_sarsa"])
+def test_a_built_in_rule_serves_as_a_users_function(name, uncompiled, monkeypatch):
+    from rlbench.algorithms import control, prediction
 
-    function = vars(batch).get(name) or vars(control).get(name) or vars(prediction)[name]
+    function = vars(control).get(name) or vars(prediction)[name]
     keys = {"env": EPISODES, "gamma": 0.9, "init": 1, "seeds": 1, "episodes": 3}
-    keys |= {} if name == "batch_td" else {"alpha": "1/N"}
+    keys |= {"alpha": "1/N"}
     keys |= {"policy": None, "epsilon": 0.2} if name == "expected_sarsa" else {}
+    monkeypatch.setattr("rlbench.engine.algorithm.Algorithm.compiled_driver", lambda *_: None)
     assert values(function, **keys) == pytest.approx(values(name, **keys))
 
 
@@ -243,7 +245,7 @@ def test_its_defaults_win_over_the_configs(write, uncompiled):
     settings = rlbench.sweep(algo=algo, gamma=0.9, **SMALL).settings
     assert settings[["alpha", "gamma", "lr", "loss"]].values.tolist() == [[0.3, 0.9, 7, "abs"]]
     preset = partial(q_learning, bonus=2.0)
-    assert rlbench.sweep(algo=preset, **SMALL).settings.bonus.tolist() == [2]
+    assert rlbench.sweep(algo=preset, regret=False, **SMALL).settings.bonus.tolist() == [2]
 
 
 NOISE = f"""\

@@ -9,6 +9,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,14 +52,44 @@ class WatchedTable(np.ndarray[Any, np.dtype[np.float64]]):
             return
         before = np.array(plain[index]).ravel()
         plain[index] = value
+        self._report(index, before)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """Sees `V += ...` and `np.add.at(V, ...)`, which assign to no index."""
+        out = options.get("out", ())
+        written = inputs[0] if method == "at" else next(iter(out), None)
+        is_ours = isinstance(written, WatchedTable) and np.may_share_memory(written, written.whole)
+        before = np.array(written).ravel()
+        if out:
+            options["out"] = tuple(map(_unwatched, out))
+        result = getattr(ufunc, method)(*map(_unwatched, inputs), **options)
+        if is_ours:
+            written._report(..., before)
+        return out[0] if len(out) == 1 else result
+
+    def _report(self, index: Any, before: Floats) -> None:
+        """Of several entries written at once, only those that changed count."""
+        plain = self.view(np.ndarray)
         first = plain.ctypes.data - self.whole.ctypes.data
         offsets = sum(
             axis[index] * stride
             for axis, stride in zip(_coordinates(plain.shape), plain.strides, strict=True)
         )
-        variables = sys._getframe(1).f_locals
+        variables = sys._getframe(2).f_locals
         for entry, old in zip(np.ravel(first + offsets) // plain.itemsize, before, strict=True):
-            self.listener(int(entry), float(old), float(self.whole.flat[entry]), variables)
+            new = float(self.whole.flat[entry])
+            if len(before) == 1 or new != old:
+                self.listener(int(entry), float(old), new, variables)
+
+
+def _unwatched(value: Any) -> Any:
+    return value.view(np.ndarray) if isinstance(value, WatchedTable) else value
+
+
+def number_among(variables: Mapping[str, Any], names: str, otherwise: float) -> float:
+    """The first of the variables with these names that holds a single number."""
+    found = (variables.get(name) for name in names.split())
+    return next((float(value) for value in found if isinstance(value, Real)), otherwise)
 
 
 @lru_cache(maxsize=8)
@@ -72,8 +103,8 @@ def watched(table: Floats, listener: Listener) -> WatchedTable:
     return view
 
 
-class _Full(Exception):
-    pass
+class _Full(BaseException):
+    """Stops the run. No Exception, which would be taken for a fault in a user's function."""
 
 
 def list_updates(runner: TabularRunner, seed: int) -> list[Update]:
@@ -87,9 +118,9 @@ def list_updates(runner: TabularRunner, seed: int) -> list[Update]:
                 raise _Full
             s, a = divmod(entry, table.size // len(table))
             action = problem.actions[problem.action_ids[s, a]] if table.ndim == 2 else None
-            step = int(variables.get("tau", variables.get("t", run.steps - 1)))
-            target = float(variables.get("target", math.nan))
-            error = float(variables.get("delta", target - before))
+            step = int(number_among(variables, "tau t", run.steps - 1))
+            target = number_among(variables, "target td_target G", math.nan)
+            error = number_among(variables, "delta td_error", target - before)
             where = (run.episode + 1, step, name, problem.states[s], action)
             updates.append(Update(*where, target, error, before, after))
 

@@ -188,7 +188,9 @@ class _Planner:
             from rlbench.sweeps.own_method import own_values
 
             keys = own_values(method, config)
-        keys |= {key: checked(key, config[key]) for key in method.keys_on(problem) if key not in keys}
+        keys |= {
+            key: checked(key, config[key]) for key in method.keys_on(problem) if key not in keys
+        }
         self.used.update(keys)
         complete(method, problem, keys)
         if seeds is None:

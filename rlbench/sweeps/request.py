@@ -120,9 +120,7 @@ def _parse(override: str) -> tuple[str, list[Any]]:
     if not equals or not key or not right:
         raise InputError(f"{override!r} is not of the form key=value. See --help.")
     if key in _TEXT_KEYS and right[0] not in "'\"[" and not _SWEEP_FUNCTION.fullmatch(right):
-        is_whole = (
-            key == "out" or "${" in right or os.path.exists(right.rpartition(":")[0] or right)
-        )
+        is_whole = key == "out" or "${" in right or os.path.exists(re.sub(r":\w+$", "", right))
         names = [right] if is_whole else [name.strip() for name in right.split(",")]
         return key, [None if name == "null" else name for name in names]
     try:

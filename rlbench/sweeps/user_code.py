@@ -4,17 +4,15 @@ import importlib.abc
 import importlib.machinery
 import importlib.util
 import linecache
-import site
 import sys
-import sysconfig
 import uuid
 from collections.abc import Iterable, Sequence
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from rlbench.sources import PACKAGE, STARTED, digest
+from rlbench.engine.user.locations import is_own_file
+from rlbench.sources import STARTED, digest
 
 _PROCESS = uuid.uuid4().hex
 
@@ -24,19 +22,12 @@ class Source(NamedTuple):
     text: bytes
 
 
-@cache
-def _is_users(file: str) -> bool:
-    libraries = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"))
-    path = Path(file).resolve()
-    return path.suffix == ".py" and not any(
-        path.is_relative_to(Path(folder).resolve()) for folder in (*libraries, PACKAGE)
-    )
-
-
 def _own_file(module: Any) -> Path | None:
     # Not getattr, which would make a lazy module load.
     file = vars(module).get("__file__") if type(module) is ModuleType else None
-    return Path(file) if isinstance(file, str) and _is_users(file) and Path(file).exists() else None
+    return (
+        Path(file) if isinstance(file, str) and is_own_file(file) and Path(file).exists() else None
+    )
 
 
 def _module_of(value: Any) -> Any:

@@ -138,4 +138,6 @@ def _with_own(arguments: tuple[Any, ...], own: tuple[Any, ...]) -> tuple[Any, ..
 
 @lru_cache(maxsize=64)
 def _kernel(snapshot: Snapshot, kind: str, name: str) -> Kernel[..., None]:
-    return Kernel(DRIVERS[kind](Learner(snapshot, kind)), f"{name} (version {snapshot.hash})")
+    with running(snapshot, name):
+        learner = Learner(snapshot, kind)
+    return Kernel(DRIVERS[kind](learner), f"{name} (version {snapshot.hash})")

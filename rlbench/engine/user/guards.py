@@ -19,7 +19,9 @@ USE_STEP_SIZE = (
     "alpha is a schedule here, not a number. Multiply by step_size(alpha, s), or by "
     "step_size(alpha, s, a), after `from rlbench.helpers import step_size`"
 )
-_IN_PLACE = "it returned a new table, which would be lost. Change the table itself, as V[:] = ... does"
+_IN_PLACE = (
+    "it returned a new table, which would be lost. Change the table itself, as V[:] = ... does"
+)
 
 
 @inlined

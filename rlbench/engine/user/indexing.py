@@ -120,7 +120,9 @@ def _meaning(code: CodeType) -> list[tuple[str, Any]]:
     return [
         (
             step.opname.replace("METHOD", "ATTR"),
-            None if step.opcode in dis.hasjrel or isinstance(step.argval, CodeType) else step.argval,
+            None
+            if step.opcode in dis.hasjrel or isinstance(step.argval, CodeType)
+            else step.argval,
         )
         for part in within(code)
         for step in dis.get_instructions(part)

@@ -36,7 +36,9 @@ def loaded(name: str) -> Iterator[tuple[Callable[..., Any], list[str]]]:
     with _importing_beside(path) as module:
         before = own_modules()
         _execute(path, module)
-        imported = [vars(new).get("__file__") for n, new in own_modules().items() if n not in before]
+        imported = [
+            vars(new).get("__file__") for n, new in own_modules().items() if n not in before
+        ]
         yield _choose(module, function, file), [str(path), *filter(None, imported)]
 
 

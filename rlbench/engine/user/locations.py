@@ -61,7 +61,9 @@ def place(file: str, line: int, sources: Sources) -> str:
     """Such as "my_td.py, line 4 (`V[s] += 1`)"."""
     is_cell = file.startswith("<") or Path(file).stem.isdigit()
     text = "".join(sources.get(file, ())[line - 1 : line]).strip()
-    return ("" if is_cell else f"{Path(file).name}, ") + f"line {line}" + f" (`{text}`)" * bool(text)
+    return (
+        ("" if is_cell else f"{Path(file).name}, ") + f"line {line}" + f" (`{text}`)" * bool(text)
+    )
 
 
 def located(error: BaseException, sources: Sources, fallback: str) -> str:

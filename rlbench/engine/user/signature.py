@@ -46,7 +46,9 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
             raise InputError(f"{name} is given by name, so it must come after the /.")
         if is_table(name) or name in WORKSPACES:
             if default is not each.empty and default is not None:
-                what = "a capitalised argument is a table" if is_table(name) else "it is a workspace"
+                what = (
+                    "a capitalised argument is a table" if is_table(name) else "it is a workspace"
+                )
                 raise InputError(f"{name} cannot have a default: {what} that rlbench provides.")
         elif isinstance(default, tuple(_CHOICES.values())):
             signature.defaults[name] = default.name.lower()

@@ -8,6 +8,7 @@ carries over from one run to the next.
 import dis
 import importlib.util
 import io
+import marshal
 import pickle
 import random
 from collections.abc import Callable, Iterable, Iterator
@@ -130,6 +131,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if type(obj) in _NEW_GENERATORS:
             shared = _SHARED_GENERATORS.index(obj) if obj in _SHARED_GENERATORS else None
             return _generator, (type(obj), shared)
+        if isinstance(obj, CodeType):  # cloudpickle would drop its file name
+            return marshal.loads, (marshal.dumps(obj),)
         if is_jitted(obj):  # it is compiled anew, with checks
             return _itself, (obj.py_func,)
         if isinstance(obj, FunctionType):
