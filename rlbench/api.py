@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from rlbench.errors import InputError
 from rlbench.report.stored import summaries_of
 from rlbench.report.sweep.figures import drawer, plot
 from rlbench.report.terminal import format_summaries
@@ -16,6 +20,7 @@ from rlbench.sweeps.tables import Tables, open_tables
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from rlbench.analysis.experiment import Experiment
     from rlbench.policy import Policy
     from rlbench.report.check import Check
     from rlbench.report.style import Style
@@ -24,8 +29,20 @@ if TYPE_CHECKING:
 class Result(Tables):
     """A sweep's tables: `curves`, `runs`, `values`, `summary`, `truth`, `history`, `updates`."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, experiment: "Experiment | None" = None) -> None:
         vars(self).update(vars(tables))
+        self._experiment = experiment
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """An experiment's claims, each with its estimate, interval and verdict."""
+        from rlbench.analysis.stored import read_claims
+
+        if self._experiment:
+            return self._experiment.claims(self)
+        if not (self.folder and self.manifest.get("experiment")):
+            raise InputError("Only an experiment has claims. Run one with experiment=NAME.")
+        return read_claims(self.folder)
 
     def __repr__(self) -> str:
         return format_summaries(summaries_of(self))
@@ -33,8 +50,14 @@ class Result(Tables):
     def plot(self, kind: str | None = None, style: "Style" = None) -> "Figure":
         """A new figure: "curves", "sensitivity" or "values"; by default the first that applies.
 
+        An experiment's own figures come first, and go by their names.
         `style` is "slides", the name of a matplotlib style, or an .mplstyle file.
         """
+        if self.manifest.get("experiment"):
+            from rlbench.report.presenting import built_in_experiment, plot_experiment
+
+            if experiment := self._experiment or built_in_experiment(self):
+                return plot_experiment(experiment, self, kind, style)
         return plot(self, kind, style)
 
     def policy(self, seed: int | None = None, setting: int = 0, env: Any = None) -> "Policy":
@@ -60,6 +83,11 @@ def sweep(
     its own, under the shared keys. Files are written only if `out` is given.
     """
     plan = make_plan(python_request("sweep", overrides, arms, config_dir, keys))
+    if "experiment" in plan.request.values:
+        from rlbench.report.presenting import run_experiment
+
+        experiment, tables = run_experiment(plan)
+        return Result(tables, experiment)
     return Result(run_sweep(plan, draw=drawer(plan.options)))
 
 

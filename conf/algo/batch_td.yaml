@@ -4,3 +4,4 @@ algo:
   kind: prediction
   function: batch.batch_td
   about: The values of the maximum-likelihood model
+  rule: "V(s) = r(s) + γ Σ p(s′ | s) V(s′), where r and p are fitted to the episodes"

@@ -6,6 +6,7 @@ algo:
   name: dqn
   kind: dqn
   about: Q-learning with a neural network, experience replay and a target network
+  rule: "descend the mean of [R + γ maxₐ Q(S′,a; ω⁻) − Q(S,A; ω)]² over replayed steps; every C steps, ω⁻ ← ω"
   keys:
     - lr
     - lr_final

@@ -6,5 +6,6 @@ algo:
   kind: control
   function: control.glie_mc
   about: Monte Carlo control
+  rule: "Q(S,A) ← Q(S,A) + α [G − Q(S,A)]"
 alpha: 1/N
 epsilon: 1/k

@@ -6,3 +6,4 @@ algo:
   kind: control
   function: control.lambda_return_sarsa
   about: SARSA(lambda), forward view
+  rule: "Q(S,A) ← Q(S,A) + α [G(λ) − Q(S,A)], where G(λ) = R + γ [(1 − λ) Q(S′,A′) + λ G′(λ)]"

@@ -4,3 +4,4 @@ algo:
   kind: prediction
   function: prediction.mc
   about: Monte Carlo, first or every visit
+  rule: "V(S) ← V(S) + α [G − V(S)], where G is the return that followed S"

@@ -4,3 +4,4 @@ algo:
   kind: prediction
   function: prediction.nstep_td
   about: n-step temporal difference
+  rule: "V(S) ← V(S) + α [R₁ + γ R₂ + … + γⁿ⁻¹ Rₙ + γⁿ V(Sₙ) − V(S)]"

@@ -4,5 +4,6 @@ algo:
   kind: prediction
   function: off_policy.off_policy_mc
   about: Monte Carlo with importance sampling
+  rule: "V(s) = Σ ρG / N (ordinary) or Σ ρG / Σ ρ (weighted), where ρ = Π π(A | S) / μ(A | S)"
   ignores:
     alpha: {weighting: weighted}

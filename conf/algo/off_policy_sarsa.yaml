@@ -6,3 +6,4 @@ algo:
   kind: control
   function: control.off_policy_sarsa
   about: SARSA toward an action drawn from another policy
+  rule: "Q(S,A) ← Q(S,A) + α [R + γ Q(S′,A′) − Q(S,A)], where A′ is drawn from the target policy"

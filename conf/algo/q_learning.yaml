@@ -6,3 +6,4 @@ algo:
   kind: control
   function: control.q_learning
   about: Off-policy one-step control
+  rule: "Q(S,A) ← Q(S,A) + α [R + γ maxₐ Q(S′,a) − Q(S,A)]"

@@ -6,3 +6,4 @@ algo:
   kind: control
   function: control.sarsa
   about: On-policy one-step control
+  rule: "Q(S,A) ← Q(S,A) + α [R + γ Q(S′,A′) − Q(S,A)]"

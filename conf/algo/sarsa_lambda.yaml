@@ -6,3 +6,4 @@ algo:
   kind: control
   function: control.sarsa_lambda
   about: SARSA(lambda), backward view
+  rule: "δ = R + γ Q(S′,A′) − Q(S,A); z ← γλ z; z(S,A) ← z(S,A) + 1; Q ← Q + α δ z"

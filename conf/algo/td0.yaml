@@ -4,3 +4,4 @@ algo:
   kind: prediction
   function: prediction.td0
   about: One-step temporal difference
+  rule: "V(S) ← V(S) + α [R + γ V(S′) − V(S)]"

@@ -4,3 +4,4 @@ algo:
   kind: prediction
   function: prediction.td_lambda
   about: TD(lambda), backward view
+  rule: "δ = R + γ V(S′) − V(S); z ← γλ z; z(S) ← z(S) + 1; V ← V + α δ z"

@@ -9,3 +9,4 @@ raw: false
 arms:
   - {algo: mc, visit: [first, every]}
   - {algo: td0}
+  - {algo: [mc, td0], alpha: 0.1, gamma: 0.9}

@@ -9,7 +9,7 @@ arms:
     env.start: soft13_vs_2
     watch_state: soft13_vs_2
     weighting: [ordinary, weighted]
-    episodes: 10000
+    episodes: [10, 10000]
     record_every: 1
     seeds: 1000
   # The same ten runs, stopped at evenly spaced points of a logarithmic axis.

@@ -31,6 +31,15 @@ class Estimate:
     interval: Callable[[float], tuple[float, float]]  # for the chance of missing on each side
     seeds: int
 
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """For means whose runs are not at hand. Its interval holds however they are correlated."""
+
+        def interval(tail: float) -> tuple[float, float]:
+            (low, high), (other_low, other_high) = self.interval(tail), other.interval(tail)
+            return low - other_high, high - other_low
+
+        return Estimate(self.value - other.value, interval, max(self.seeds, other.seeds))
+
     def above(self, bound: float, measure: str) -> "Evidence":
         return self.between(bound, math.inf, measure)
 

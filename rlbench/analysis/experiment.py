@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from rlbench.analysis.claims import Claim, judge
-from rlbench.analysis.selection import TABLES, among, replaced
+from rlbench.analysis.claims import NOT_EVALUATED, Claim, judge
+from rlbench.analysis.selection import TABLES, Missing, among, replaced
 from rlbench.errors import InputError
-from rlbench.sources import digest
+from rlbench.sources import CONF, digest
 from rlbench.sweeps.compose import Composer
 from rlbench.sweeps.plan import Plan, make_plan
 from rlbench.sweeps.request import Grid, Request
@@ -39,6 +39,10 @@ class Experiment:
     def name(self) -> str:
         return self.file.stem
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.file.resolve().parent == CONF / "experiment"
+
     def plan(self, overrides: Grid | None = None, command: str = "") -> Plan:
         values = {"experiment": [self.reference], **(overrides or {})}
         return make_plan(Request(values, [], self.config_dirs, command=command))
@@ -54,7 +58,11 @@ class Experiment:
             settings, names = tables.settings[own], filter(tables.has, TABLES)
             tables = replaced(tables, {n: among(getattr(tables, n), settings) for n in names})
         with self.blamed():
-            return judge(self.members(Claim), tables)
+            claims = judge(self.members(Claim), tables)
+        if sum(own) < len(self._settings):
+            is_open = claims["verdict"] == NOT_EVALUATED
+            claims.loc[is_open, "measure"] = "the tables lack a setting that it is about"
+        return claims
 
     @cached_property
     def _settings(self) -> set[str]:
@@ -88,7 +96,7 @@ class Experiment:
         """Turns an error in the module's code into a message that points at its line."""
         try:
             yield
-        except InputError:
+        except (InputError, Missing):
             raise
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)

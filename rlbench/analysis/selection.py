@@ -54,6 +54,25 @@ def scores(tables: Tables, score: str, **setting: Any) -> "pd.Series[float]":
     return rows.set_index("seed")[score]
 
 
+def exact_line(tables: Tables, metric: str, label: str, **setting: Any) -> float:
+    """A value of `truth`. The settings that match must agree on it."""
+    values = where(tables.truth, metric=metric, label=label, **setting)["value"].unique()
+    if len(values) > 1:
+        raise Missing(f"the {label} {metric} has several values for {_shown(setting) or 'it'}")
+    return float(values[0])
+
+
+def only(
+    tables: Tables, metrics: list[str], scores: list[str], runs: pd.DataFrame | None = None
+) -> dict[str, pd.DataFrame]:
+    """For a module's `keep`: these metrics' curves, and these scores of all or the given runs."""
+    runs = tables.runs if runs is None else runs
+    return {
+        "curves": tables.curves[tables.curves["metric"].isin(metrics)],
+        "runs": runs.filter([*tables.keys, "seed", "status", *scores]),
+    }
+
+
 def replaced(tables: Tables, frames: Mapping[str, pd.DataFrame]) -> Tables:
     """The same result with some of its tables swapped for others."""
 

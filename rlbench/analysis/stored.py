@@ -19,15 +19,18 @@ from rlbench.sweeps.tables import Tables
 
 CLAIMS = "claims.csv"
 DIGITS = 5
-LARGEST_PLAIN_CSV = 200_000  # bytes; a larger table is gzipped
+LARGEST_PLAIN_CSV = 100_000  # bytes; a larger table is gzipped
 _STABLE = ("format", "experiment", "options", "columns", "grids")
 
 
 def write_tables(experiment: Experiment, tables: Tables, folder: Path) -> None:
-    """Writes the part of the tables that the module's `keep` asks for; by default all."""
+    """Writes the tables, cut down as the module's `keep` asks. History only if it asks."""
     with experiment.blamed():
-        kept = replaced(tables, experiment.module.get("keep", lambda _: {})(tables))
+        chosen = experiment.module.get("keep", lambda _: {})(tables)
+        kept = replaced(tables, dict(chosen))
     for name in filter(kept.has, TABLES):
+        if name == "history" and name not in chosen:
+            continue
         path = folder / f"{name}.csv"
         write_csv(rounded(getattr(kept, name), tables.keys), path)
         if path.stat().st_size > LARGEST_PLAIN_CSV:

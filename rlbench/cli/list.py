@@ -2,7 +2,7 @@
 
 from rlbench.cli.arguments import Parser
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.compose import Composer
+from rlbench.sweeps.compose import Composer, opening_comment
 
 GROUPS = {"algo": "Algorithms", "env": "Environments", "experiment": "Experiments"}
 
@@ -22,9 +22,8 @@ def main(arguments: list[str]) -> int:
 
 
 def _about(composer: Composer, group: str, name: str) -> str:
-    if group == "experiment":  # its file's opening comment
-        first_line = composer.experiment_file(name).read_text(encoding="utf-8").partition("\n")[0]
-        return first_line.removeprefix("#").strip() if first_line.startswith("#") else ""
+    if group == "experiment":
+        return opening_comment(composer.experiment_file(name))
     node = composer.compose((group, name))[group]
     return (
         f"{node['kind']:<12}{node.get('about', '')}" if group == "algo" else node.get("about", "")

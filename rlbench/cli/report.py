@@ -1,29 +1,66 @@
 """`python -m rlbench report [EXPERIMENT...]`"""
 
-from pathlib import Path
+import sys
+from typing import TYPE_CHECKING
 
 from rlbench.cli.arguments import Parser
+from rlbench.errors import InputError
+
+if TYPE_CHECKING:
+    from rlbench.report.results.regenerate import Entry
+
+DESCRIPTION = """\
+Regenerates results/EXPERIMENT/ (tables, claims, figures) and results/index.html.
+Only what is missing or stale is run again. Without names it takes every experiment.
+
+  python -m rlbench report
+  python -m rlbench report cliff_walking --redraw style=slides
+  python -m rlbench report cliff_step_sizes seeds=50000 out=full
+"""
+KEYS = """\
+keys:
+  out       the folder; by default results
+  style     slides, a matplotlib style's name, or an .mplstyle file
+  n_jobs, backend, progress
+            as in a sweep
+  Any other key overrides the experiments' own, and needs out=.
+"""
 
 
 def main(arguments: list[str]) -> int:
-    parsed = Parser("report", "Regenerates results/.", words="EXPERIMENT").read(arguments)
+    parser = Parser("report", DESCRIPTION, KEYS, words="EXPERIMENT | key=value")
+    parser.add_argument("--force", action="store_true", help="rerun even what is up to date")
+    parser.add_argument("--redraw", action="store_true", help="run nothing; use the stored tables")
+    parsed = parser.read(arguments)
+    if parsed.config_name != "config":
+        raise InputError("report takes no --config-name: an experiment's file holds its keys.")
 
-    from rlbench.analysis import stored
-    from rlbench.analysis.check.baseline import write_baseline
-    from rlbench.analysis.experiment import experiment_names, find_experiment
-    from rlbench.sweeps.manifest import write_manifest
+    from rlbench.report.results.regenerate import regenerate
+    from rlbench.report.text import text_table
     from rlbench.sweeps.request import from_overrides
 
-    overrides = from_overrides(word for word in parsed.overrides if "=" in word)
-    out, folders = Path(overrides.pop("out", ["results"])[0]), tuple(parsed.config_dir)
-    for name in [word for word in parsed.overrides if "=" not in word] or experiment_names(folders):
-        experiment = find_experiment(name, folders)
-        tables, folder = experiment.run(overrides), out / experiment.name
-        folder.mkdir(parents=True, exist_ok=True)
-        stored.write_tables(experiment, tables, folder)
-        write_baseline(tables, folder)
-        stored.write_claims(experiment.claims(tables), folder)
-        manifest = stored.stable_manifest(tables.manifest, f"python -m rlbench report {name}")
-        manifest["files"] = sorted(file.name for file in folder.glob("*.csv*"))
-        write_manifest(manifest, folder)
-    return 0
+    words = parsed.overrides
+    names = [word for word in words if "=" not in word or word.endswith((".yaml", ".yml"))]
+    overrides = from_overrides(word for word in words if word not in names)
+    report = regenerate(names, overrides, tuple(parsed.config_dir), parsed.force, parsed.redraw)
+    print(text_table(("experiment", "tables", "figures", "claims"), map(_row, report.entries)))
+    for entry in report.entries:
+        if remark := entry.error or entry.note:
+            print(f"rlbench: {entry.experiment.name}: {remark}", file=sys.stderr)
+    print(f"\nOpen {report.page}")
+    errors = [entry.error for entry in report.entries if entry.error]
+    return max((2 if isinstance(error, InputError) else 1 for error in errors), default=0)
+
+
+def _row(entry: "Entry") -> tuple[str, ...]:
+    from rlbench.analysis.stored import CLAIMS, read_claims
+
+    if entry.error or not (entry.folder / CLAIMS).is_file():
+        return entry.experiment.name, "failed" if entry.error else "left out", "", ""
+    verdicts = read_claims(entry.folder)["verdict"].value_counts()
+    return (
+        entry.experiment.name,
+        "stored" if entry.run_seconds is None else f"ran in {entry.run_seconds:.1f} s",
+        "stored" if entry.draw_seconds is None else "drawn",
+        ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()),
+    )

@@ -73,6 +73,14 @@ def _run(plan: "Plan") -> int:
     def announce(summaries: list["Summary"]) -> None:
         print(format_summaries(summaries), flush=True)
 
-    tables = run_sweep(plan, announce, drawer(plan.options))
+    if "experiment" in plan.request.values:
+        from rlbench.report.presenting import run_experiment
+        from rlbench.report.verdicts import format_claims
+
+        experiment, tables = run_experiment(plan, announce)
+        if len(claims := experiment.claims(tables)):
+            print(f"\n{format_claims(claims)}")
+    else:
+        tables = run_sweep(plan, announce, drawer(plan.options))
     print(f"\n{format_files(plan.options['out'], tables.manifest['files'])}")
     return int(any("errors" in entry for entry in tables.manifest["settings"]))

@@ -1,4 +1,4 @@
-"""The smallest examples in Sutton and Barto."""
+"""The smallest examples, most of them from Sutton and Barto."""
 
 from typing import Annotated
 
@@ -33,6 +33,24 @@ def one_state_loop(stay: Annotated[float, Between(0, 1)]) -> Mdp:
         Outcome("s", "right", END, terminated=True),
     ]
     return pack_named(outcomes, policies={"left": np.array([[1.0, 0.0], [0.0, 0.0]])})
+
+
+def ring() -> Mdp:
+    """Three states in a circle, all of them starts, so that no policy starves any of them.
+
+    Staying in C pays 1. A step ends the episode one time in four, and otherwise does what the
+    other action would one time in five.
+    """
+    outcomes = []
+    for state, onward in ("AB", "BC", "CA"):
+        for action, meant, slip in (("stay", state, onward), ("move", onward, state)):
+            reward = float(state == "C" and action == "stay")
+            outcomes += [
+                Outcome(state, action, meant, 0.6, reward),
+                Outcome(state, action, slip, 0.15, reward),
+                Outcome(state, action, END, 0.25, reward, terminated=True),
+            ]
+    return pack_named(outcomes, start=[1 / 3, 1 / 3, 1 / 3, 0.0])
 
 
 def driving_home() -> Log:

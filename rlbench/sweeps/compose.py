@@ -90,6 +90,11 @@ class Composer:
         return next(path for path in paths if path.is_file())
 
 
+def opening_comment(path: Path) -> str:
+    first_line = path.read_text(encoding="utf-8", errors="replace").partition("\n")[0]
+    return first_line.removeprefix("#").strip() if first_line.startswith("#") else ""
+
+
 def read_yaml(path: Path) -> Config:
     try:
         config = OmegaConf.to_container(OmegaConf.load(path))

@@ -38,6 +38,8 @@ class _Contents:
             if not publishing.is_plain_file(path / MANIFEST):
                 raise foreign_error(path / MANIFEST)
             self.manifest = read_manifest(path)
+            if self.manifest.get("report"):
+                raise InputError(f"Only `report` writes to {path}. Choose another out=.")
             self.unchanged, self.changed = publishing.listed_files(path, self.manifest)
         for name in needed:
             if self.is_taken(name) and name not in self.changed:
@@ -114,12 +116,7 @@ def open_folder(path: Path, needed: Sequence[str] = ()) -> Iterator[Folder]:
         try:
             _refuse_before_adding(path, needed)
             private.mkdir(parents=True, exist_ok=True)
-            lock = filelock.FileLock(private / "lock")
-            try:
-                stack.enter_context(lock.acquire(blocking=False))
-            except filelock.Timeout:
-                log.info("Waiting for another command to finish with %s.", path)
-                stack.enter_context(lock.acquire())
+            stack.enter_context(locked(private / "lock", path))
             tempfile.TemporaryFile(dir=path).close()
             shutil.rmtree(private / "staging", ignore_errors=True)
             (private / ".gitignore").write_text("*\n")
@@ -137,6 +134,15 @@ def open_folder(path: Path, needed: Sequence[str] = ()) -> Iterator[Folder]:
             shutil.rmtree(private / "staging", ignore_errors=True)
             with suppress(sqlite3.Error):
                 journal.close()
+
+
+def locked(file: Path, folder: Path) -> filelock.AcquireReturnProxy:
+    lock = filelock.FileLock(file)
+    try:
+        return lock.acquire(blocking=False)
+    except filelock.Timeout:
+        log.info("Waiting for another command to finish with %s.", folder)
+        return lock.acquire()
 
 
 def _refuse_before_adding(path: Path, needed: Sequence[str]) -> None:

@@ -86,7 +86,7 @@ class _Planner:
             if {algo for arm in kept for algo in arm["algo"]} == set(map(spelled, values["algo"])):
                 arms = kept
                 del values["algo"]
-        return [arm | values for arm in arms or [{}]]
+        return [_fitted(arm, values) | values for arm in arms or [{}]]
 
     def _without_globs(self, arm: Grid) -> Grid:
         for key, (first, *_) in arm.items():
@@ -228,6 +228,15 @@ def _experiment_arms(experiment: Config, name: str) -> list[Grid]:
     if not isinstance(arms, list) or not arms or not all(isinstance(arm, dict) for arm in arms):
         raise InputError(f"experiment={name}: arms must be a list such as `- {{algo: td0}}`.")
     return [from_keywords(experiment | arm) for arm in arms]
+
+
+def _fitted(arm: Grid, overrides: Grid) -> Grid:
+    """An arm's burn-in gives way to a budget that is too short for it."""
+    if "burn_in" not in arm or "episodes" not in overrides:
+        return arm
+    shortest = min(checked("episodes", episodes) or math.inf for episodes in overrides["episodes"])
+    fitting = [n for n in arm["burn_in"] if (checked("burn_in", n) or 0) < shortest]
+    return arm | {"burn_in": fitting or [None]}
 
 
 def _product(grid: Grid) -> Iterator[dict[str, Any]]:

@@ -18,9 +18,10 @@ _NEEDS = {
     "sensitivity": "a score, and a key that was swept over four or more numbers",
     "values": "a table of values",
 }
+KINDS = tuple(_NEEDS)
 
 
-def _figures(tables: "Tables", kinds: Iterable[str]) -> Iterator[tuple[str, "Figure"]]:
+def sweep_figures(tables: "Tables", kinds: Iterable[str] = KINDS) -> Iterator[tuple[str, "Figure"]]:
     """Those of `kinds` that the sweep has something for."""
     from rlbench.report.stored import summaries_of
     from rlbench.report.sweep.charts import figure_of
@@ -42,7 +43,7 @@ def plot(tables: "Tables", kind: str | None = None, style: "Style" = None) -> "F
     if kind is not None and kind not in _NEEDS:
         raise InputError(f"There is no figure {kind!r}. {suggest(str(kind), _NEEDS)}")
     with styled(style):
-        for _, figure in _figures(tables, [kind] if kind else _NEEDS):
+        for _, figure in sweep_figures(tables, [kind] if kind else _NEEDS):
             figure.draw_without_rendering()  # ticks take on the style only when they are made
             return figure
     kind = kind or "curves"
@@ -62,7 +63,7 @@ def drawer(options: Mapping[str, Any]) -> "Draw":
         from rlbench.report.style import save, styled
 
         with styled(style):
-            for kind, figure in _figures(tables, _NEEDS):
+            for kind, figure in sweep_figures(tables):
                 save(figure, folder / f"{kind}.png")
 
     return draw

@@ -1,0 +1,65 @@
+"""CartPole
+
+The pole's state is continuous, so a table needs bins and learns each one apart. DQN's network
+generalises between states. A run is solved if its final greedy policy averages 475 or more.
+"""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rlbench.analysis.claims import Evidence, claim, mean, share
+from rlbench.analysis.selection import of_setting, only, scores
+from rlbench.report.curves import draw_curve, draw_exact_lines
+from rlbench.report.exhibits import figure, one_panel, plot_metric
+from rlbench.sweeps.tables import Tables
+
+ORDER = 160
+DEPARTURES = [
+    "The slides give no results. Their limits of 4.8 and 24° bound the observations; episodes end "
+    "at 2.4 and 12°.",
+    "The final network is judged, never the best one seen.",
+    "The table is scored on its last 100 episodes, in which it no longer explores.",
+]
+
+SOLVED = 475
+
+
+def keep(tables: Tables) -> dict[str, pd.DataFrame]:
+    kept_scores = ["final_eval_return", "solved", "steps_to_solve", "mean_episode_return"]
+    kept = only(tables, ["eval_return", "episode_return", "episode_length"], kept_scores)
+    if tables.has("history"):
+        kept["history"] = tables.history[tables.history["algo"] == "dqn"]
+    return kept | {"values": tables.values.iloc[:0]}
+
+
+@claim("DQN solves CartPole, in at least three runs of four.", "Yan, DQN")
+def dqn_solves_it(tables: Tables) -> Evidence:
+    solved = scores(tables, "solved", algo="dqn")
+    return share(solved).above(0.75, "share of runs whose final network is solved")
+
+
+@claim("A network does better than a table of binned observations.", "Yan, function approximation")
+def network_beats_table(tables: Tables) -> Evidence:
+    network = scores(tables, "final_eval_return", algo="dqn")
+    table = scores(tables, "mean_episode_return", algo="q_learning")
+    return mean(network - table).above(0, "DQN's final return less binned Q-learning's")
+
+
+@figure(
+    "DQN's greedy return, with every run behind the mean and its 95% band. Q-learning's curve is "
+    "its return while it explores, against the mean steps taken so far."
+)
+def returns(tables: Tables) -> Figure:
+    drawn, axes = one_panel("Environment steps", "Return", ylim=(0, 515))
+    for _, run in of_setting(tables, "history", algo="dqn").groupby("seed"):
+        axes.plot(run["step"], run["eval_return"], color="C0", linewidth=0.5, alpha=0.25)
+    plot_metric(axes, tables, "eval_return", {"algo": "dqn"}, color="C0", label="DQN", zorder=4)
+    earned, lengths = (
+        of_setting(tables, "curves", algo="q_learning", metric=metric, record_every=None)
+        for metric in ("episode_return", "episode_length")
+    )
+    band = (earned[column] for column in ("mean", "ci_low", "ci_high"))
+    draw_curve(axes, lengths["mean"].cumsum(), *band, color="C1", label="Q-learning on bins")
+    draw_exact_lines(axes, {"solved": SOLVED})
+    drawn.legend(loc="outside lower center", ncols=3)
+    return drawn

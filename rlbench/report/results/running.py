@@ -1,0 +1,60 @@
+"""The first half of a report: an experiment's tables, run again when they are stale."""
+
+import inspect
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from rlbench.analysis.check.baseline import write_baseline
+from rlbench.analysis.experiment import Experiment
+from rlbench.analysis.stored import stable_manifest, write_tables
+from rlbench.errors import InputError, RunError
+from rlbench.report.results.shelf import Shelf, publish
+from rlbench.sources import digest, fingerprint
+from rlbench.sweeps.manifest import CODE, MANIFEST, read_manifest, seed_ranges, write_manifest
+from rlbench.sweeps.plan import Plan
+from rlbench.sweeps.sweep import run_sweep
+
+_STORING_CODE = ("stored", "selection", "held_out", "check/baseline", "check/sketch")
+
+
+def table_inputs(experiment: Experiment, plan: Plan) -> str:
+    """A hash of all that decides the stored tables. Claims and figures play no part."""
+    settings = [f"{s.name} {seed_ranges(s.seeds)} {s.inputs()}" for s in plan.settings]
+    storing = fingerprint(*(f"analysis/{name}.py" for name in _STORING_CODE))
+    options = str([plan.options[key] for key in ("raw", "log_updates")])
+    return digest(CODE, storing, _keep_source(experiment), options, *settings)
+
+
+def _keep_source(experiment: Experiment) -> str:
+    if (keep := experiment.module.get("keep")) is None:
+        return ""
+    with experiment.blamed():
+        constants = {k: v for k, v in inspect.getclosurevars(keep).globals.items() if k.isupper()}
+        return inspect.getsource(keep) + repr(sorted(constants.items()))
+
+
+def table_files(folder: Path) -> list[Path]:
+    """The manifest and the files that it lists; none if there is no manifest to read."""
+    with suppress(InputError):
+        return [folder / name for name in (MANIFEST, *read_manifest(folder)["files"])]
+    return []
+
+
+def run_tables(experiment: Experiment, plan: Plan, shelf: Shelf) -> None:
+    """Runs in a private folder, so that an interrupted report goes on from its finished runs."""
+    work, folder = shelf.private / "runs" / experiment.name, shelf.path / experiment.name
+    options = plan.options | {"out": str(work), "overwrite": True, "plot": False}
+    tables = run_sweep(replace(plan, options=options))
+    for entry in tables.manifest["settings"]:
+        for message, seed in entry.get("errors", {}).items():
+            algo = entry["config"]["algo"]
+            raise RunError(f"Seed {seed} of {algo} failed, so nothing is stored: {message}.")
+    staged = shelf.scratch(f"{experiment.name}.tables")
+    write_tables(experiment, tables, staged)
+    write_baseline(tables, staged)
+    manifest = stable_manifest(tables.manifest, plan.request.command)
+    write_manifest(manifest | {"files": sorted(file.name for file in staged.iterdir())}, staged)
+    publish(staged, folder, MANIFEST, [file.name for file in table_files(folder)])
+    shutil.rmtree(work)
