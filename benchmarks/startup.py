@@ -12,15 +12,21 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 IMPORTS = ["-c", "import hydra, numba, seaborn"]
 HEADLINE = ["-m", "rlbench", "-m", "algo=td0,mc", "alpha=0.05,0.1"]
 
 
-def timed(arguments: list[str], environment: dict[str, str]) -> tuple[float, float]:
-    """The seconds until the first line of output, and until the end."""
-    began = time.perf_counter()
+class Times(NamedTuple):
+    first_line: float
+    whole: float
+    cpu: float
+
+
+def timed(arguments: list[str], environment: dict[str, str]) -> Times:
+    began, used = time.perf_counter(), sum(os.times()[2:4])
     command = [sys.executable, *arguments]
     with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout
@@ -29,7 +35,7 @@ def timed(arguments: list[str], environment: dict[str, str]) -> tuple[float, flo
         process.stdout.read()
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return first, time.perf_counter() - began
+    return Times(first, time.perf_counter() - began, sum(os.times()[2:4]) - used)
 
 
 def main() -> None:
@@ -41,16 +47,18 @@ def main() -> None:
         # An installed package has its bytecode, as the libraries that it is compared with do.
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         timed(IMPORTS, environment)
-        _, cold = timed([*HEADLINE, f"out={folder}/cold"], environment)
+        cold = timed([*HEADLINE, f"out={folder}/cold"], environment)
         times = [
-            (timed(IMPORTS, environment)[1], *timed([*HEADLINE, f"out={folder}/{i}"], environment))
+            (timed(IMPORTS, environment), timed([*HEADLINE, f"out={folder}/{i}"], environment))
             for i in range(repeats)
         ]
-    imports, table, whole = map(min, zip(*times, strict=True))
-    print(f"import hydra, numba, seaborn  {imports:5.2f} s")
-    print(f"table on screen               {table:5.2f} s  {table / imports:.2f}x (target 0.7x)")
-    print(f"whole command                 {whole:5.2f} s  {whole / imports:.2f}x (target 1.2x)")
-    print(f"extra with an empty cache     {cold - whole:5.2f} s  (target 10 s)")
+    imports, warm = (Times(*map(min, zip(*side, strict=True))) for side in zip(*times, strict=True))
+    print(f"import hydra, numba, seaborn: {imports.whole:.2f} s ({imports.cpu:.2f} s of CPU)")
+    print(f"table on screen: {warm.first_line / imports.whole:.2f}x (target 0.7x)")
+    print(f"whole command: {warm.whole / imports.whole:.2f}x (target 1.2x)", end="")
+    print(f", {warm.cpu / imports.cpu:.2f}x in CPU time")
+    print(f"with an empty cache: {cold.whole - warm.whole:.1f} s more (target 10 s)", end="")
+    print(f", {cold.cpu - warm.cpu:.1f} s more of CPU")
 
 
 if __name__ == "__main__":

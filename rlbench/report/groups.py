@@ -27,6 +27,11 @@ def main_metric(summary: Summary) -> str | None:
     return next((metric for metric in _RANKED_BY if f"mean_{metric}" in summary.scores), None)
 
 
+def is_repeat(name: str, group: Sequence[Summary]) -> bool:
+    """Whether a metric or score says nothing new: the discounted return, when gamma is 1."""
+    return name.endswith("discounted_return") and all(s.setting["gamma"] == 1 for s in group)
+
+
 def groups_of(summaries: Iterable[Summary]) -> list[list[Summary]]:
     """Settings that can be compared: they have one environment and one main metric."""
     return list(bunched(summaries, lambda s: (s.setting["env"], main_metric(s))).values())

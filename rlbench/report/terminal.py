@@ -11,6 +11,7 @@ from rlbench.report.groups import (
     best,
     bunched,
     groups_of,
+    is_repeat,
     label,
     main_metric,
     shared_by,
@@ -123,11 +124,6 @@ def _in_force(group: list[Summary], varying: list[str]) -> str:
 
 def _key_cell(value: object) -> str:
     return "-" if value is None else spelled(value)
-
-
-def is_repeat(name: str, group: Sequence[Summary]) -> bool:
-    """Whether a metric or score says nothing new: the discounted return, when gamma is 1."""
-    return name.endswith("discounted_return") and all(s.setting["gamma"] == 1 for s in group)
 
 
 def _scores(group: list[Summary]) -> list[str]:

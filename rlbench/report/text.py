@@ -17,7 +17,7 @@ def estimate(mean: float, low: float, high: float) -> str:
     half = (high - low) / 2
     if not math.isfinite(half):
         return f"{mean:#.4g}" if abs(mean) < 999 and mean % 1 else number(mean)
-    if not 1e-6 * max(1, abs(mean)) < half < 1e9 or abs(mean) >= 1e9:
+    if not 1e-6 < half < 1e9 or abs(mean) >= 1e9:
         return f"{number(mean)} ± {number(half, 2)}"
     decimals = max(0, 1 - math.floor(math.log10(half)))
     return f"{mean:z,.{decimals}f} ± {half:,.{decimals}f}"

@@ -16,6 +16,7 @@ from rlbench.report.groups import (
     best,
     bunched,
     groups_of,
+    is_repeat,
     label,
     main_metric,
     shared_by,
@@ -40,7 +41,6 @@ from rlbench.report.sweep.charts import (
     scale_y,
     title_of,
 )
-from rlbench.report.terminal import is_repeat
 from rlbench.sweeps.summary import Summary
 from rlbench.sweeps.tables import Tables
 
