@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rlbench.analysis.compare.keys import split_rules
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.stages import run_comparison
 from rlbench.api import Result
-from rlbench.report.compare.files import FILES, write_files
+from rlbench.errors import InputError, suggest
+from rlbench.report.compare.files import FILES, writer
 from rlbench.report.compare.latex import format_latex
 from rlbench.report.compare.terminal import format_findings
 from rlbench.sweeps.plan import make_plan
@@ -40,13 +40,21 @@ class Comparison:
     def latex(self) -> str:
         return format_latex(self._findings)
 
-    def plot(self, style: "Style" = None) -> dict[str, "Figure"]:
-        """The figures `sensitivity`, if there was a grid, and `spread`."""
-        from rlbench.report.compare.figures import figures
+    def plot(self, kind: str = "spread", style: "Style" = None) -> "Figure":
+        """A new figure: "spread", or "sensitivity" if there was a grid.
+
+        Past 12 panels, "spread_2" and so on hold the rest. `style` is as for a sweep.
+        """
+        from rlbench.report.compare.figures import pages
         from rlbench.report.style import styled
 
+        drawers = pages(self._findings)
+        if kind not in drawers:
+            raise InputError(f"This comparison has no figure {kind!r}. {suggest(kind, drawers)}")
         with styled(style):
-            return dict(figures(self._findings))
+            figure = drawers[kind]()
+            figure.draw_without_rendering()  # ticks take on the style only when they are made
+            return figure
 
 
 def compare(
@@ -61,5 +69,4 @@ def compare(
     """
     rules, request = split_rules(python_request("compare", overrides, arms, config_dir, keys))
     plan = make_plan(request)
-    write = partial(write_files, plot=plan.options["plot"])
-    return Comparison(run_comparison(plan, rules, write, FILES))
+    return Comparison(run_comparison(plan, rules, writer(plan.options), FILES))

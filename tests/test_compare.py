@@ -59,9 +59,8 @@ def test_the_tables_can_be_recomputed_from_a_plain_sweep(walk):
 
 
 def test_the_figures_show_the_tables(walk):
-    figures = walk.plot()
-    lines = {line.get_label(): line for line in figures["sensitivity"].axes[0].lines}
-    dots = figures["spread"].axes[0].collections
+    lines = {line.get_label(): line for line in walk.plot("sensitivity").axes[0].lines}
+    dots = walk.plot().axes[0].collections
     for index, algo in enumerate(["td0", "mc"]):
         rows = walk.tuning[walk.tuning.algo == algo]
         assert lines[algo].get_xydata().tolist() == rows[["alpha", "mean"]].to_numpy().tolist()
@@ -73,7 +72,7 @@ def test_the_command_writes_what_python_returns(walk, capsys):
     assert main(["compare", "algo=td0,mc", "alpha=0.01,0.03,0.1", "n_jobs=1"]) == 0
     assert repr(walk) in capsys.readouterr().out
     (folder,) = Path("results/sweeps").iterdir()
-    assert {"sensitivity.png", "spread.png", "runs.csv"} < contents(folder).keys()
+    assert {"sensitivity.png", "spread.png", "curves.png", "runs.csv"} < contents(folder).keys()
     assert (folder / "comparison.tex").read_text() == walk.latex()
     for name in ("scores", "differences", "tuning"):
         numbers = getattr(walk, name).select_dtypes("number")
@@ -105,7 +104,7 @@ def test_keys_of_the_problem_make_tasks_and_the_correction_spans_them():
         for size in (3, 5)
         for episodes in (10, 40)
     ]
-    assert result.scores.tuned.str.fullmatch(r"alpha=[\d.]+").all()
+    assert result.scores.setting.str.fullmatch(r"alpha=[\d.]+").all()
     assert (result.differences.p_corrected >= np.minimum(1, 4 * result.differences.p_value)).all()
     assert "Verdicts over the 4 tasks" in repr(result)
 
@@ -123,6 +122,8 @@ def test_each_arm_has_its_own_grid_and_a_task_without_rivals_is_left_out(caplog)
     ]
     result = rlbench.compare(arms=arms, seeds=8)
     assert result.scores.settings_tried.tolist() == [2, 1]
+    assert result.scores.setting.tolist() == ["alpha=0.1", "alpha=0.02"]
+    assert set(result.scores.task) == {"random_walk"} and "episodes=100" in repr(result)
     assert "Leaving out random_walk episodes=1" in caplog.text
 
 
@@ -132,7 +133,9 @@ def test_variants_of_one_algorithm_are_contenders():
     assert switched.scores.contender.tolist() == ["mc visit=first", "mc visit=every"]
     named = rlbench.compare(**keys, by="alpha")
     assert named.scores.contender.tolist() == ["mc alpha=0.02", "mc alpha=0.04"]
-    assert named.searched is None and list(named.plot()) == ["spread"]
+    assert named.searched is None
+    with pytest.raises(rlbench.InputError, match="no figure 'sensitivity'"):
+        named.plot("sensitivity")
     alone = rlbench.compare(**keys)
     assert alone.differences.empty and "name it in by=" in repr(alone)
 
@@ -143,8 +146,8 @@ def test_diverged_runs_are_counted_and_lose():
     assert result.scores.diverged[0] > 15 and result.scores["mean"][0] == -np.inf
     assert result.differences.winner[0] == "td0"
     assert f"{result.scores.diverged[0]} diverged, of 20 runs" in repr(result)
-    for figure in result.plot().values():
-        figure.savefig("drawn.png", dpi=20)
+    assert "diverged" in result.plot().axes[0].get_yticklabels()[0].get_text()
+    assert "x" in [line.get_marker() for line in result.plot("sensitivity").axes[0].lines]
 
 
 def test_failed_runs_are_named_lose_and_fail_the_command(monkeypatch, capsys):
@@ -211,7 +214,7 @@ def test_other_peoples_files_are_left_alone(capsys):
     ("words", "cause"),
     [
         ("", "nothing to compare"),
-        ("algo=td0,sarsa", "one is a prediction method and the other a control method"),
+        ("algo=td0,sarsa", "one is for prediction and the other for tabular control"),
         ("algo=sarsa,glie_mc", "one has env=cliff_walking and the other env=blackjack"),
         ("algo=td0,mc env=ab", "replays the same episodes"),
         ("algo=td0,mc env=cartpole", "exact values are unknown"),
@@ -223,6 +226,7 @@ def test_other_peoples_files_are_left_alone(capsys):
         ("algo=td0,mc scor=final_rms", "Did you mean score?"),
         ("algo=td0,mc score=final_rms,mean_rms", "takes one value"),
         ("algo=td0,mc by=alhpa", "Did you mean alpha?"),
+        ("algo=td0,mc style=slids", "Did you mean slides?"),
         ("algo=td0,mc by=env", "different environments"),
         ("algo=sarsa,q_learning score=mean_episode_length", "better=higher or better=lower"),
     ],

@@ -30,16 +30,18 @@ def main(arguments: list[str]) -> int:
     plan = make_plan(sweep)
     plan.options["out"] = plan.options["out"] or default_out(request, "compare")
 
-    from rlbench.analysis.compare.stages import run_comparison
-    from rlbench.report.compare.files import FILES, write_files
+    from rlbench.analysis.compare.stages import TUNING_FOLDER, run_comparison
+    from rlbench.report.compare.files import FILES, writer
     from rlbench.report.compare.terminal import format_findings
+    from rlbench.report.terminal import format_files
+
+    write = writer(plan.options)
 
     def show_and_write(findings: "Findings", folder: Path) -> None:
-        try:
-            print(format_findings(findings), flush=True)
-        finally:  # as when piped into `head`
-            write_files(findings, folder, plan.options["plot"])
+        print(format_findings(findings), flush=True)
+        write(findings, folder)
 
     findings = run_comparison(plan, rules, show_and_write, FILES)
-    print(f"\nWrote {plan.options['out']}: {', '.join(findings.winners.manifest['files'])}")
+    files = findings.winners.manifest["files"] + [f"{TUNING_FOLDER}/"] * bool(findings.searched)
+    print(f"\n{format_files(plan.options['out'], files)}")
     return int(bool(findings.errors))

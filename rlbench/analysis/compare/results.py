@@ -134,10 +134,11 @@ def findings_of(
 def _more_scores(task: Task, contender: Contender, winner: Setting, merits: Floats) -> Row:
     iqm = estimates.interquartile_mean(merits).times(SIGNS[task.better])
     ends = edges(winner.keys, [setting.keys for setting in contender.grid], contender.tuned)
+    own = [f"{k}={spelled(v)}" for k, v in winner.keys.items() if k not in task.shared]
     return {
         **dict(zip(("iqm", "iqm_low", "iqm_high"), iqm, strict=True)),
         "better": task.better,
-        "tuned": " ".join(f"{key}={spelled(winner.keys[key])}" for key in contender.tuned) or None,
+        "setting": " ".join(word for word in own if word not in contender.name.split()) or None,
         "settings_tried": len(contender.grid),
         "edge": " ".join(f"{key}={end}" for key, end in ends.items()) or None,
     }

@@ -29,6 +29,7 @@ DEFAULT_SCORES = {
     "control": "mean_episode_return",
     "dqn": "mean_eval_return",
 }
+_KINDS = {"prediction": "for prediction", "control": "for tabular control", "dqn": "a network"}
 SIGNS = {"higher": 1, "lower": -1}
 _ENDINGS = {
     "higher": ("_return", "greedy_optimal", "greedy_terminates", "solved"),
@@ -51,6 +52,7 @@ class Task:
     score: str
     better: str  # a key of SIGNS
     is_share: bool  # every run scores 0 or 1
+    shared: dict[str, Any]  # the keys on which all the settings that have them agree
     contenders: list[Contender]
 
 
@@ -66,19 +68,22 @@ def make_tasks(plan: Plan, by: Sequence[str], score: str | None, better: str | N
         )
     fields = {problem: _contenders(groups[problem], by, plan.columns) for problem in groups}
     with_rivals = {c.name for field in fields.values() if len(field) > 1 for c in field}
+    contests = {p: field for p, field in fields.items() if len(field) > 1 or len(everyone) == 1}
+    for problem, (alone, *_) in fields.items():
+        if problem not in contests:
+            if alone.name not in with_rivals:
+                raise _without_rival(alone.name, problem, groups, by)
+            name = _task_name(problem, groups, plan.columns)
+            log.warning("Leaving out %s, where only %s runs.", name, alone.name)
     tasks = []
-    for problem, contenders in fields.items():
-        name, first = _task_name(problem, groups, plan.columns), contenders[0]
-        if len(contenders) == 1 < len(everyone):
-            if first.name not in with_rivals:
-                raise _without_rival(first.name, problem, groups, by)
-            log.warning("Leaving out %s, where only %s runs.", name, first.name)
-            continue
+    for problem, contenders in contests.items():
+        name, first = _task_name(problem, contests, plan.columns), contenders[0]
         chosen = score or DEFAULT_SCORES[first.grid[0].method.kind]
         for contender in contenders:
             _refuse_unfit(contender, first.grid[0], chosen)
         is_share = chosen in first.grid[0].runner().layout.shares
-        tasks.append(Task(name, chosen, better or _direction(chosen), is_share, contenders))
+        direction, shared = better or _direction(chosen), _shared(groups[problem])
+        tasks.append(Task(name, chosen, direction, is_share, shared, contenders))
     if (pairs := count_pairs(tasks)) > MAX_PAIRS:
         raise InputError(f"This makes {pairs:,} comparisons; the limit is {MAX_PAIRS:,}.")
     return tasks
@@ -140,6 +145,12 @@ def _task_name(problem: Problem, everything: Iterable[Problem], columns: list[st
     return " ".join([keys["env"], *(f"{key}={keys[key]}" for key in naming if key in keys)])
 
 
+def _shared(settings: list[Setting]) -> dict[str, Any]:
+    keys = dict.fromkeys(key for setting in settings for key in setting.keys)
+    values = {key: [s.keys[key] for s in settings if key in s.keys] for key in keys}
+    return {key: seen[0] for key, seen in values.items() if len(set(map(spelled, seen))) == 1}
+
+
 def _name(setting: Setting, by: Sequence[str]) -> str:
     keys = setting.description
     return " ".join([keys["algo"], *(f"{key}={spelled(keys[key])}" for key in by if key in keys)])
@@ -163,7 +174,7 @@ def _without_rival(
     ours, theirs = dict(problem), dict(nearest)
     if ours["kind"] != theirs["kind"]:
         reason = (
-            f"one is a {ours['kind']} method and the other a {theirs['kind']} method, "
+            f"one is {_KINDS[ours['kind']]} and the other {_KINDS[theirs['kind']]}, "
             "and those have different scores and budgets"
         )
     else:

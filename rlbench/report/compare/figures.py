@@ -1,7 +1,7 @@
 """How much each contender depends on its settings, and on its luck."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -21,36 +21,46 @@ PANELS_A_FIGURE, PANELS_A_ROW = 12, 3
 MOST_DOTS = 400  # of more runs, so many evenly spaced ranks are drawn
 MOST_INCHES = 20  # of a panel's height
 
+_NOTES = {
+    "spread": "Single runs on fresh seeds. ◆ mean, ■ interquartile mean, with 95% intervals.",
+    "sensitivity": "Tuning seeds, with 95% intervals. The winners are ringed.",
+}
+
 Panel = Callable[[Axes], None]
 
 
-def figures(findings: Findings) -> Iterator[tuple[str, Figure]]:
-    """`sensitivity` and `spread`, and `spread_2` and so on where one figure cannot hold it all."""
+def pages(findings: Findings) -> dict[str, Callable[[], Figure]]:
+    """What draws `spread` and `sensitivity`, and `spread_2` and so on if one cannot hold it all."""
+    spreads: list[Panel] = [partial(_spread, findings, task) for task in findings.tasks]
+    height = min(1.7 + 0.8 * max(len(task.contenders) for task in findings.tasks), MOST_INCHES)
     curves: list[Panel] = [
         partial(_sensitivity, findings, task, key)
         for task in findings.tasks
         for key in dict.fromkeys(key for contender in task.contenders for key in contender.tuned)
     ]
-    note = "Tuning seeds, with 95% intervals. The winners are ringed."
-    yield from _pages("sensitivity", curves, 4.0, note)
-    spreads: list[Panel] = [partial(_spread, findings, task) for task in findings.tasks]
-    height = 1.7 + 0.8 * max(len(task.contenders) for task in findings.tasks)
-    note = "Single runs on the fresh seeds. ◆ mean, ■ interquartile mean, with 95% intervals."
-    yield from _pages("spread", spreads, min(height, MOST_INCHES), note)
+    return {
+        (name if page == 1 else f"{name}_{page}"): partial(
+            _figure, panels[start : start + PANELS_A_FIGURE], inches, _NOTES[name]
+        )
+        for name, panels, inches in (("spread", spreads, height), ("sensitivity", curves, 4.0))
+        for page, start in enumerate(range(0, len(panels), PANELS_A_FIGURE), 1)
+    }
 
 
-def _pages(
-    name: str, panels: list[Panel], height: float, note: str
-) -> Iterator[tuple[str, Figure]]:
-    for page, start in enumerate(range(0, len(panels), PANELS_A_FIGURE), 1):
-        shown = panels[start : start + PANELS_A_FIGURE]
-        rows = math.ceil(len(shown) / PANELS_A_ROW)
-        columns = math.ceil(len(shown) / rows)
-        figure = new_figure(1.6 + 5.2 * columns, height * rows)
-        for position, panel in enumerate(shown, 1):
-            panel(figure.add_subplot(rows, columns, position))
-        figure.supxlabel(note, fontsize="small")
-        yield (name if page == 1 else f"{name}_{page}"), figure
+def _figure(panels: list[Panel], height: float, note: str) -> Figure:
+    rows = math.ceil(len(panels) / PANELS_A_ROW)
+    columns = math.ceil(len(panels) / rows)
+    figure = new_figure(1.6 + 5.2 * columns, height * rows)
+    for position, panel in enumerate(panels, 1):
+        panel(figure.add_subplot(rows, columns, position))
+    figure.supxlabel(note, fontsize="small")
+    return figure
+
+
+def _log_if_vast(axes: Axes, which: str, scores: list[float]) -> None:
+    """So that a run on its way to diverging does not flatten all the others."""
+    if scores and max(scores) > 100 * min(scores) > 0:
+        use_log_scale(axes, which)
 
 
 def _colour(findings: Findings, contender: str) -> str:
@@ -63,7 +73,7 @@ def _score_label(task: Task) -> str:
     return f"{axis_label(task.score)}\n({task.better} is better)"
 
 
-def best_by_value(grid: pd.DataFrame, key: str, better: str) -> pd.DataFrame:
+def _best_by_value(grid: pd.DataFrame, key: str, better: str) -> pd.DataFrame:
     """For each value of `key`, the row of `tuning` that is best over the other keys."""
     ranked = grid.assign(_merit=SIGNS[better] * grid["mean"])
     return ranked.sort_values(["chosen", "_merit"], ascending=False).drop_duplicates(key)
@@ -79,7 +89,7 @@ def _sensitivity(findings: Findings, task: Task, key: str, axes: Axes) -> None:
 
     means: list[float] = []
     for index, contender in enumerate(contenders):
-        rows = best_by_value(tried[tried["contender"] == contender.name], key, task.better)
+        rows = _best_by_value(tried[tried["contender"] == contender.name], key, task.better)
         places = rows[key] if is_numeric else [names.index(_spelled(v)) for v in rows[key]]
         rows = rows.assign(_x=places).sort_values("_x")
         means += filter(math.isfinite, rows["mean"])
@@ -96,7 +106,10 @@ def _sensitivity(findings: Findings, task: Task, key: str, axes: Axes) -> None:
         axes.plot(chosen["_x"], drawable(chosen["mean"]), "o", ms=12, mfc="none", color=colour)
         if len(lost := rows["_x"][np.isinf(rows["mean"])]):
             worst = np.full(len(lost), 0.03 if task.better == "higher" else 0.97)
-            label, edge = f"{literal(contender.name)}: lost runs", axes.get_xaxis_transform()
+            label, edge = (
+                f"{literal(contender.name)}: some runs had no score",
+                axes.get_xaxis_transform(),
+            )
             axes.plot(lost, worst, "x", ms=8, color=colour, transform=edge, label=label)
 
     if not is_numeric:
@@ -109,8 +122,7 @@ def _sensitivity(findings: Findings, task: Task, key: str, axes: Axes) -> None:
         if len(numbers) <= 8:
             axes.set_xticks(numbers, names)
             axes.set_xticks([], minor=True)
-    if means and max(means) > 100 * min(means) > 0:
-        use_log_scale(axes, "y")
+    _log_if_vast(axes, "y", means)
     axes.set(xlabel=axis_label(key), ylabel=_score_label(task), title=literal(task.name))
     axes.legend(fontsize="small")
 
@@ -120,16 +132,17 @@ def _spelled(cell: object) -> str:
 
 
 def _spread(findings: Findings, task: Task, axes: Axes) -> None:
-    labels = []
+    labels, drawn = [], []
     for level, row in enumerate(rows_of(findings.scores, task.name)):
         scores = findings.single_runs[task.name, row["contender"]]
         dots = np.sort(scores[np.isfinite(scores)])
-        lines = [row["contender"], *text_of(row["tuned"]).split()]
+        lines = [row["contender"], *text_of(row["setting"]).split()]
         lines += filter(None, [lost_runs(row)])
         if len(dots) > MOST_DOTS:
             lines.append(f"{MOST_DOTS} quantiles of {len(dots):,} runs")
             dots = np.quantile(dots, np.linspace(0, 1, MOST_DOTS), method="nearest")
         labels.append("\n".join(map(literal, lines)))
+        drawn += dots.tolist()
         jitter = np.random.default_rng(0).uniform(-0.36, 0.08, len(dots))
         colour = _colour(findings, row["contender"])
         axes.scatter(dots, level + jitter, s=11, color=colour, alpha=0.5, linewidths=0)
@@ -141,5 +154,6 @@ def _spread(findings: Findings, task: Task, axes: Axes) -> None:
             axes.plot(
                 drawable(estimate), [level + offset] * 3, color="k", marker=marker, markevery=[0]
             )
+    _log_if_vast(axes, "x", drawn)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=_score_label(task), title=literal(task.name))

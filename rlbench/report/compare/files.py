@@ -1,9 +1,13 @@
 """The files of a comparison."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from rlbench.analysis.compare.results import Findings
+from rlbench.analysis.compare.stages import Write
 from rlbench.report.compare.latex import format_latex
+from rlbench.report.sweep.figures import drawer
 from rlbench.sweeps.csv_files import write_csv
 
 _TABLES = ("scores", "differences", "tuning")
@@ -11,14 +15,21 @@ _LATEX = "comparison.tex"
 FILES = (*(f"{table}.csv" for table in _TABLES), _LATEX)
 
 
-def write_files(findings: Findings, folder: Path, plot: bool) -> None:
-    for table in _TABLES:
-        write_csv(getattr(findings, table), folder / f"{table}.csv")
-    (folder / _LATEX).write_text(format_latex(findings), encoding="utf-8", newline="\n")
-    if plot:
-        from rlbench.report.compare.figures import figures
-        from rlbench.report.style import save, styled
+def writer(options: Mapping[str, Any]) -> Write:
+    """The `write` of `run_comparison`. A style that does not exist is refused now."""
+    draw_curves = drawer(options, ["curves"])
 
-        with styled():
-            for name, figure in figures(findings):
-                save(figure, folder / f"{name}.png")
+    def write(findings: Findings, folder: Path) -> None:
+        for table in _TABLES:
+            write_csv(getattr(findings, table), folder / f"{table}.csv")
+        (folder / _LATEX).write_text(format_latex(findings), encoding="utf-8", newline="\n")
+        if options["plot"]:
+            from rlbench.report.compare.figures import pages
+            from rlbench.report.style import save, styled
+
+            with styled(options["style"]):
+                for name, draw in pages(findings).items():
+                    save(draw(), folder / f"{name}.png")
+            draw_curves(findings.winners, folder)
+
+    return write

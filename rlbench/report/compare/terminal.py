@@ -12,7 +12,8 @@ WIDTH = 100
 def format_findings(findings: Findings) -> str:
     parts = []
     for task in findings.tasks:
-        parts.append(printable(wording.heading(findings, task.name)))
+        in_force = textwrap.fill(printable(wording.in_force(task)), WIDTH, break_on_hyphens=False)
+        parts.append(f"{printable(wording.heading(findings, task.name))}\n{in_force}")
         parts.append(_table(wording.score_cells(findings, task.name)))
         parts.append(_table(wording.pair_cells(findings, task.name)))
         parts.append("\n".join(map(printable, wording.warnings(findings, task.name))))

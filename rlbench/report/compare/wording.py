@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rlbench.analysis.compare.results import Findings
+from rlbench.analysis.compare.tasks import Task
 from rlbench.report.text import number
+from rlbench.sweeps.keys import spelled
 
 Cells = list[list[str]]  # the header, then the rows
 
@@ -46,7 +48,7 @@ def score_cells(findings: Findings, task: str) -> Cells:
     rows = [
         [
             row["contender"],
-            text_of(row["tuned"]) + " (edge)" * bool(text_of(row["edge"])),
+            text_of(row["setting"]) + " (edge)" * bool(text_of(row["edge"])),
             interval(row["mean"], row["ci_low"], row["ci_high"])
             if not lost_runs(row)
             else f"none: {lost_runs(row)}",
@@ -54,7 +56,7 @@ def score_cells(findings: Findings, task: str) -> Cells:
         ]
         for row in rows_of(findings.scores, task)
     ]
-    return _cells(["contender", "tuned to", "mean", "interquartile mean"], rows)
+    return _cells(["contender", "setting", "mean", "interquartile mean"], rows)
 
 
 def pair_cells(findings: Findings, task: str) -> Cells:
@@ -109,6 +111,11 @@ def heading(findings: Findings, task: str) -> str:
         tuning_seeds = findings.tuning["seeds"][tried].iloc[0]
         seeds = f"tuned on {tuning_seeds:,} seeds, scored on {first['seeds']:,} fresh ones"
     return f"{task}: {first['score']}, {first['better']} is better; {seeds}"
+
+
+def in_force(task: Task) -> str:
+    shown = {key: value for key, value in task.shared.items() if value is not None}
+    return "With " + " ".join(f"{key}={spelled(value)}" for key, value in shown.items())
 
 
 def warnings(findings: Findings, task: str) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Which figures a sweep has. matplotlib is imported only once one is drawn."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,7 +50,7 @@ def plot(tables: "Tables", kind: str | None = None, style: "Style" = None) -> "F
     raise InputError(f"This sweep has no {kind} figure, which needs {_NEEDS[kind]}.")
 
 
-def drawer(options: Mapping[str, Any]) -> "Draw":
+def drawer(options: Mapping[str, Any], kinds: Collection[str] = tuple(_NEEDS)) -> "Draw":
     """The `draw` of `run_sweep`. A style that does not exist is refused now, before any work."""
     style = options["style"]
     if style is not None:
@@ -63,7 +63,7 @@ def drawer(options: Mapping[str, Any]) -> "Draw":
         from rlbench.report.style import save, styled
 
         with styled(style):
-            for kind, figure in sweep_figures(tables):
+            for kind, figure in sweep_figures(tables, kinds):
                 save(figure, folder / f"{kind}.png")
 
     return draw
