@@ -38,6 +38,8 @@ SHAPES: dict[str, Callable[[Floats], Floats]] = {
     "solved or not (80%)": lambda z: (z > -0.84) * 1.0,
 }
 
+NO_INTERVAL = "no interval"  # as when every run scored the same; coverage is of the others
+
 _WALK = {"algo": ["td0", "mc"], "alpha": 0.1}
 _CLIFF = {"algo": ["q_learning", "sarsa"], "episodes": 200}
 _LAKE = {"algo": ["sarsa", "q_learning"], "env": "FrozenLake-v1", "regret": False}
@@ -77,8 +79,9 @@ def coverage(pool: Floats, seeds: int, trials: int, rng: np.random.Generator) ->
         "improvement": stats.mannwhitneyu(first, second).statistic / len(first) ** 2,
     }
 
-    def covers(estimate: Estimate, value: float) -> bool:
-        return estimate.low - 1e-12 <= value <= estimate.high + 1e-12
+    def covers(estimate: Estimate, value: float) -> float:
+        is_given = not np.isnan(estimate.low)
+        return estimate.low - 1e-12 <= value <= estimate.high + 1e-12 if is_given else np.nan
 
     hits = []
     for _ in range(trials):
@@ -90,7 +93,8 @@ def coverage(pool: Floats, seeds: int, trials: int, rng: np.random.Generator) ->
             probability_of_improvement(first, second),
         )
         hits.append(list(map(covers, estimates, truth.values())))
-    return dict(zip(truth, np.mean(hits, axis=0), strict=True))
+    table = pd.DataFrame(hits, columns=list(truth), dtype=float)
+    return {**table.mean(), NO_INTERVAL: table.isna().any(axis=1).mean()}
 
 
 def false_winners(

@@ -140,6 +140,18 @@ def test_variants_of_one_algorithm_are_contenders():
     assert alone.differences.empty and "name it in by=" in repr(alone)
 
 
+def test_a_users_function_competes_with_its_own_key_tuned():
+    Path("mine.py").write_text(
+        "def learn(V, states, actions, rewards, terminated, gamma, pace=0.1):\n"
+        "    for t in range(len(rewards)):\n"
+        "        later = 0.0 if terminated and t == len(rewards) - 1 else V[states[t + 1]]\n"
+        "        V[states[t]] += pace * (rewards[t] + gamma * later - V[states[t]])\n"
+    )
+    result = rlbench.compare(algo=["mine.py:learn", "td0"], pace=[0.01, 0.1, 0.9], seeds=8)
+    assert result.scores.setting[0] == "pace=0.1"
+    assert result.differences.verdict.tolist() == ["same"]
+
+
 def test_diverged_runs_are_counted_and_lose():
     keys = {"algo": ["td_lambda", "td0"], "env": "random_walk19", "lam": 1, "seeds": 20}
     result = rlbench.compare(**keys, alpha=[0.9, 1.0], better="higher")

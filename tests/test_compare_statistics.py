@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.compare_coverage import (
+    NO_INTERVAL,
     SHAPES,
     coverage,
     false_winners,
@@ -54,10 +55,10 @@ def test_skew_widens_only_the_side_of_the_tail(rng):
     assert Mean(-scores).p_above(-high) == pytest.approx(0.05)
 
 
-def test_a_share_keeps_a_width_when_every_run_agrees_but_other_scores_are_no_shares():
+def test_a_share_keeps_a_width_when_every_run_agrees_and_other_scores_get_no_interval():
     assert mean(np.ones(32), is_share=True) == pytest.approx((1, 0.025 ** (1 / 32), 1))
     assert mean(-np.zeros(32), is_share=True).times(-1).high == pytest.approx(1 - 0.025 ** (1 / 32))
-    assert mean(np.zeros(32)) == (0, 0, 0)
+    assert mean(np.zeros(32)) == pytest.approx((0, np.nan, np.nan), nan_ok=True)
     assert duel(np.ones(32), np.zeros(32)).corrected.high == 1
 
 
@@ -157,14 +158,17 @@ def test_an_edge_is_where_the_grid_ends_and_the_key_does_not(key, values, winner
 @pytest.mark.parametrize("shape", SHAPES)
 def test_intervals_cover_and_copies_seldom_win(rng, shape):
     pool, trials = made_up_pool(shape, 20_000, rng), 400
-    assert min(coverage(pool, 100, trials, rng).values()) > 0.95 - allowance(trials)
+    covered = coverage(pool, 100, trials, rng)
+    assert covered.pop(NO_INTERVAL) < (0.08 if "3%" in shape else 0.01)
+    assert min(covered.values()) > 0.95 - allowance(trials)
     assert false_winners(pool[1:], 3, 32, trials, rng) < 0.05 + allowance(trials)
 
 
 def test_intervals_cover_on_real_runs(rng):
     (pool,) = real_pools({"algo": ["td0", "mc"]}, {"final_rms": -1}, 3000).values()
-    covered = coverage(pool, 100, 800, rng).values()
-    assert 0.95 - allowance(800) < min(covered) <= max(covered) < 0.99
+    covered = coverage(pool, 100, 800, rng)
+    assert covered.pop(NO_INTERVAL) == 0
+    assert 0.95 - allowance(800) < min(covered.values()) <= max(covered.values()) < 0.99
 
 
 def test_tuning_luck_names_no_false_winners(rng):

@@ -40,11 +40,15 @@ def duel(
     if any(lost):
         return _by_signs(wins, losses, lost[0] - lost[1], len(first), comparisons)
 
+    if is_tied.all():  # nothing shows how far apart they could be on a rare seed
+        unbounded = _UNKNOWN._replace(value=0.0)
+        return Duel("same", unbounded, unbounded, 1.0, 1.0, 0, 0, np.nan)
+
     gaps = np.where(is_tied, 0.0, first - second)
     sign = -1 if gaps.sum() < 0 else 1
     lead, doubt = float(sign * gaps.mean()), doubts[::sign]
     most = 1.0 if is_share or looks_like_share(np.append(first, second)) else np.inf
-    if most == 1 or 0 < wins + losses < len(gaps) / 2:
+    if most == 1 or wins + losses < len(gaps) / 2:
         # Few disagreements prove little, so add one of each sign (Bonett and Price 2012).
         typical = 1.0 if most == 1 else np.sqrt(np.square(gaps).sum() / (wins + losses))
         gaps = np.append(gaps, [-typical, typical])

@@ -79,6 +79,8 @@ def mean(scores: Floats, is_share: bool = False) -> Estimate:
         test = stats.binomtest(int(np.count_nonzero(scores)), len(scores))
         share = Estimate(test.statistic, *test.proportion_ci(CONFIDENCE))
         return share.times(-1 if np.signbit(scores).any() else 1)
+    if not np.ptp(scores):  # nothing shows how far a rare run may fall
+        return Estimate(float(scores[0]), np.nan, np.nan)
     return Mean(scores).interval()
 
 

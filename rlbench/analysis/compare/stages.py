@@ -34,7 +34,11 @@ def run_comparison(plan: Plan, rules: Rules, write: Write, files: Sequence[str])
     out = Path(plan.options["out"]).expanduser() if plan.options["out"] else None
     # The history is by far the largest table, and a comparison has no need of it.
     options = plan.options | {"raw": plan.options["raw"] and "raw" in plan.request.values}
-    scoring = dataclasses.replace(plan, options=options | {"plot": True, "overwrite": True})
+    options |= {"plot": True, "overwrite": True}  # `write` and `_protect` see to these
+    # A legend names curves by the first columns that tell them apart: not by the tuned ones.
+    tuned = {key for task in tasks for contender in task.contenders for key in contender.tuned}
+    columns = sorted(plan.columns, key=tuned.__contains__)
+    scoring = dataclasses.replace(plan, options=options, columns=columns)
     tuning = _tuning_plan(plan, tasks, rules.tuning_seeds, out)
     stand_ins = _distinct([c.grid[0] for task in tasks for c in task.contenders])
     layouts = [setting.runner().layout for setting in stand_ins]

@@ -1,6 +1,7 @@
 """How much each contender depends on its settings, and on its luck."""
 
 import math
+import textwrap
 from collections.abc import Callable
 from functools import partial
 
@@ -22,7 +23,7 @@ MOST_DOTS = 400  # of more runs, so many evenly spaced ranks are drawn
 MOST_INCHES = 20  # of a panel's height
 
 _NOTES = {
-    "spread": "Single runs on fresh seeds. ◆ mean, ■ interquartile mean, with 95% intervals.",
+    "spread": "Runs on fresh seeds; ◆ mean and ■ interquartile mean, 95% intervals.",
     "sensitivity": "Tuning seeds, with 95% intervals. The winners are ringed.",
 }
 
@@ -70,7 +71,7 @@ def _colour(findings: Findings, contender: str) -> str:
 
 
 def _score_label(task: Task) -> str:
-    return f"{axis_label(task.score)}\n({task.better} is better)"
+    return textwrap.fill(f"{axis_label(task.score)} ({task.better} is better)", 32)
 
 
 def _best_by_value(grid: pd.DataFrame, key: str, better: str) -> pd.DataFrame:

@@ -50,7 +50,7 @@ def plot(tables: "Tables", kind: str | None = None, style: "Style" = None) -> "F
     raise InputError(f"This sweep has no {kind} figure, which needs {_NEEDS[kind]}.")
 
 
-def drawer(options: Mapping[str, Any], kinds: Collection[str] = tuple(_NEEDS)) -> "Draw":
+def drawer(options: Mapping[str, Any], kinds: Collection[str] = KINDS) -> "Draw":
     """The `draw` of `run_sweep`. A style that does not exist is refused now, before any work."""
     style = options["style"]
     if style is not None:
