@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlbench.arrays import Floats, Ints
+from rlbench.errors import InputError
+
+MAX_POINTS = 10_000_000
 
 
 class Status(IntEnum):
@@ -71,8 +75,11 @@ class Runner(Protocol):
 Keys = Mapping[str, Any]  # a setting's validated values, by key
 
 
+@lru_cache(maxsize=64)
 def recorded_points(first: int, last: int, every: int | None) -> Ints:
     """Where curves are recorded: both ends, and by default at most about 1,000 points between."""
     every = every or max(1, -(-last // 1000))
+    if last // every > MAX_POINTS:
+        raise InputError(f"A curve may have {MAX_POINTS:,} points. Raise record_every.")
     between = np.arange(every * (first // every + 1), last, every)
     return np.concatenate([[first], between, [last]] if last > first else [[first]])

@@ -122,7 +122,7 @@ class _Planner:
             env in TEMPLATES or env not in self.composer.choices("env")
         )
         if is_source:
-            choice = choice | {"env": config_for(env if callable(env) else spelled(env))}
+            choice = choice | {"env": self._template_for(env)}
         for group, name in choice.items():
             if name not in (known := self.composer.choices(group)):
                 raise InputError(
@@ -164,15 +164,18 @@ class _Planner:
             self.function_names[source] = name + f"_{len(self.function_names) + 1}" * is_taken
         return self.function_names[source] if callable(source) else spelled(source)
 
+    def _template_for(self, source: Any) -> str:
+        try:
+            return config_for(source if callable(source) else spelled(source))
+        except UnknownEnvironment as error:
+            built_in = [name for name in self.composer.choices("env") if name not in TEMPLATES]
+            hint = suggest(spelled(source), [*built_in, *error.known])
+            raise InputError(f"env={spelled(source)} is not known. {hint}") from None
+
     def _problem(self, env: Config) -> Problem:
         mark = str(env)
         if mark not in self.problems:
-            try:
-                self.problems[mark] = load_problem(env)
-            except UnknownEnvironment as error:
-                built_in = [name for name in self.composer.choices("env") if name not in TEMPLATES]
-                hint = suggest(env["name"], [*built_in, *error.known])
-                raise InputError(f"env={env['name']} is not known. {hint}") from None
+            self.problems[mark] = load_problem(env)
         return self.problems[mark]
 
     def _add_setting(self, method: Method, config: Config, seeds: Ints | None) -> None:
