@@ -176,6 +176,13 @@ def test_users_text_is_drawn_as_it_is(tmp_path):
     assert axes.legend().get_texts()[0].get_text().endswith("_mine")
 
 
+def test_characters_that_the_font_lacks_get_one_message(tmp_path, caplog):
+    figure = new_figure(1, 1)
+    figure.suptitle("日本語")
+    save(figure, tmp_path / "a.png")
+    assert ["font.family" in message for message in caplog.messages] == [True]
+
+
 @pytest.mark.parametrize("suffix", [".png", ".pdf", ".svg"])
 def test_saving_twice_gives_the_same_bytes(walk, tmp_path, suffix):
     paths = [tmp_path / f"{name}{suffix}" for name in "ab"]

@@ -1,6 +1,7 @@
 """Curves with their bands, and exact lines, on an Axes."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -33,7 +34,9 @@ def draw_curve(
 ) -> Line2D:
     """The points as they are, over a band from `low` to `high`. `look` goes to `Axes.plot`."""
     xs = np.asarray(x, float)
-    (line,) = axes.plot(xs, drawable(mean), **({"marker": "o"} if len(xs) == 1 else {}) | look)
+    if len(xs) == 1:
+        look = {"marker": "o", **look}
+    (line,) = axes.plot(xs, drawable(mean), **look)
     if low is not None and high is not None:
         ends, colour = (drawable(low), drawable(high)), line.get_color()
         if len(xs) == 1:
@@ -46,13 +49,10 @@ def draw_curve(
 def draw_exact_lines(axes: Axes, lines: Mapping[str, float], **look: Any) -> list[Line2D]:
     """A level line for each label and value, each dashed in its own way, labelled for a legend."""
     plain = {"color": mpl.rcParams["text.color"], "linewidth": 1.0, "alpha": 0.75, "zorder": 3}
+    looks: list[dict[str, Any]] = [{**plain, "dashes": dashes, **look} for dashes in _EXACT_DASHES]
     return [
-        axes.axhline(
-            value,
-            label=f"{literal(label)}: {value:.4g}",
-            **plain | {"dashes": _EXACT_DASHES[index % len(_EXACT_DASHES)]} | look,
-        )
-        for index, (label, value) in enumerate(lines.items())
+        axes.axhline(value, label=f"{literal(label)}: {value:.4g}", **own)
+        for (label, value), own in zip(lines.items(), cycle(looks))
     ]
 
 

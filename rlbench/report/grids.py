@@ -64,7 +64,7 @@ def draw_values(
     low, high = limits or (None, None)
     image = axes.imshow(drawable(heat), vmin=low, vmax=high, interpolation="nearest", zorder=0)
     if numbers and max(heat.shape) <= MOST_LABELLED:
-        inches = axes.bbox.size / axes.figure.dpi
+        inches = np.array(axes.bbox.size) / axes.figure.dpi
         size = min(9.0, 20 * float(np.min(inches / heat.shape[::-1])))
         for row, column in np.argwhere(~np.isnan(heat)):
             value = heat[row, column]
@@ -104,7 +104,8 @@ def draw_policy(
     length = np.hypot(down, right) / 0.42
     plain = {"width": 0.05, "headwidth": 4, "headlength": 3.5, "headaxislength": 3.2, "zorder": 4}
     in_cells = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy"}
-    return axes.quiver(column, row, right / length, down / length, **in_cells | plain | look)
+    look = {**in_cells, **plain, **look}
+    return axes.quiver(column, row, right / length, down / length, **look)
 
 
 def draw_path(

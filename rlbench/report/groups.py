@@ -45,8 +45,8 @@ def varying_keys(group: Sequence[Summary]) -> list[str]:
     """A key with one value, which only some of the algorithms use, does not vary."""
 
     def varies(key: str) -> bool:
-        pairs = {spellings(summary, ("algo", key)) for summary in group}
-        values = {value for _, value in pairs} - {"null"}
+        pairs = {(summary.setting["algo"], repr(summary.setting[key])) for summary in group}
+        values = {value for _, value in pairs} - {"None"}
         return len(values) > 1 or len(pairs) > len({algo for algo, _ in pairs})
 
     return list(filter(varies, group[0].setting))

@@ -1,7 +1,9 @@
 """The look of every figure, and how figures are saved."""
 
 import io
+import logging
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,8 @@ from cycler import cycler
 from matplotlib.figure import Figure
 
 from rlbench.errors import InputError, suggest
+
+log = logging.getLogger(__name__)
 
 Style = str | os.PathLike[str] | None
 
@@ -127,10 +131,16 @@ def axis_label(name: str) -> str:
         return _LABELS[name]
     if kind in ("final", "mean") and metric:
         return f"{axis_label(metric)}, {'at the end' if kind == 'final' else 'mean over the run'}"
-    return literal(name.replace("_", " ").capitalize())
+    return literal(name if "." in name else name.replace("_", " ").capitalize())
 
 
 def save(figure: Figure, path: Path) -> None:
     """Write a .png, .pdf or .svg file. The same figure gives the same bytes."""
-    with mpl.rc_context(_SAVING):
+    with mpl.rc_context(_SAVING), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
         figure.savefig(path, metadata=_UNDATED[path.suffix])
+    # matplotlib warns of each missing character in turn, which would bury the table of results.
+    boxes = "some characters are not in the font; set font.family in a style file"
+    messages = [str(warning.message) for warning in caught]
+    for message in dict.fromkeys(boxes if m.startswith("Glyph") else m for m in messages):
+        log.warning("%s: %s", path.name, message)

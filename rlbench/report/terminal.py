@@ -135,7 +135,7 @@ def _scores(group: list[Summary]) -> list[str]:
 
 def _cell(summary: Summary, name: str) -> str:
     score = summary.scores.get(name)
-    if score is None or not score.seeds or (summary.failed and math.isnan(score.mean)):
+    if score is None or not score.seeds or (math.isnan(score.mean) and not summary.diverged):
         return "-"
     if name == "truncated_episodes":
         return f"{score.mean * score.seeds:,.0f}"
@@ -205,7 +205,9 @@ def _values(group: list[Summary], keys: list[str]) -> Iterator[str]:
                 _value(values.mean[row], values.ci_low[row], values.ci_high[row]) for row in rows
             ]
     if len(group) == 1 and not np.isnan(entries.exact).all():
-        cells["exact"] = ["-" if np.isnan(v) else number(v, 6) for v in entries.exact[rows]]
+        noise = 1e-12 * np.abs(entries.exact[np.isfinite(entries.exact)]).max(initial=0)
+        exact = np.where(np.abs(entries.exact) < noise, 0, entries.exact)[rows]
+        cells["exact"] = ["-" if np.isnan(value) else number(value, 6) for value in exact]
     yield from _tables(names, cells)
     if len(rows) < len(first.mean):
         yield f"Shown are the {len(rows)} largest of {len(first.mean):,} values in values.csv."

@@ -1,6 +1,7 @@
 """What a sweep's figures share: charts of panels beside a legend, looks, and axis limits."""
 
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -13,6 +14,7 @@ from rlbench.arrays import Floats
 from rlbench.report.curves import drawable, use_log_scale
 from rlbench.report.groups import bunched, label, spellings, trouble, varying_keys
 from rlbench.report.style import LINE_STYLES, literal, new_figure, palette
+from rlbench.report.text import shortened
 from rlbench.sweeps.summary import Summary
 
 MOST_LINES = 10
@@ -34,8 +36,11 @@ class Chart(NamedTuple):
     size: tuple[float, float]
 
 
-def beside_legend(panels: int) -> tuple[float, float]:
-    return panels * PANEL[0] + LEGEND, PANEL[1]
+def beside_legend(panels: int, labels: Iterable[str]) -> tuple[float, float]:
+    """The size of a chart whose legend has these labels."""
+    rows = "\n".join(labels).split("\n")
+    legend = max(LEGEND, 0.8 + 0.07 * max(map(len, rows)))
+    return panels * PANEL[0] + legend, max(PANEL[1], 1.2 + 0.18 * len(rows))
 
 
 def figure_of(charts: Sequence[Chart]) -> Figure:
@@ -74,18 +79,20 @@ def add_legend(part: SubFigure, handles: Sequence[Artist]) -> None:
     )
 
 
-def title_of(group: Sequence[Summary], keys: Sequence[str] = (), note: str = "") -> str:
+def title_of(
+    group: Sequence[Summary], keys: Sequence[str] = (), note: str = "", intervals: bool = True
+) -> str:
     seeds = sorted({summary.seeds for summary in group})
     count = f"{seeds[0]:,}" + f" to {seeds[-1]:,}" * (len(seeds) > 1)
-    over = "one seed" if seeds == [1] else f"mean of {count} seeds, with 95% intervals"
-    return f"{label(group[0], ['env', *keys])}: {over}" + f"\n{note}" * bool(note)
+    over = f"mean of {count} seeds" + ", with 95% intervals" * intervals
+    where = shortened(label(group[0], ["env"]), 40), label(group[0], keys)
+    title = f"{', '.join(filter(None, where))}: {'one seed' if seeds == [1] else over}"
+    return "\n".join(filter(None, [textwrap.fill(title, 80), note]))
 
 
 def legend_label(summary: Summary, keys: Sequence[str]) -> str:
     name = label(summary, keys) or label(summary, ["algo"])
-    if len(name) > 30:  # a long name would squeeze the panels
-        name = name.replace(", ", ",\n")
-    return literal(f"{name} ({trouble(summary)})" if trouble(summary) else name)
+    return literal(textwrap.fill(f"{name} ({trouble(summary)})" if trouble(summary) else name, 44))
 
 
 def by_variant(group: list[Summary], most: int = 6) -> list[tuple[list[Summary], list[str]]]:
@@ -134,9 +141,11 @@ def scale_y(axes: Axes, metric: str, means: Floats, ends: Floats) -> None:
         return
     low, high = means.min(), means.max()
     positive = means[means > 0]
-    if len(positive) and high > _LOG_BEYOND.get(metric, np.inf) * positive.min():
+    # Not the least, as an error can pass close to 0 for a moment.
+    small = np.quantile(positive, 0.05) if len(positive) else np.inf
+    if high > _LOG_BEYOND.get(metric, np.inf) * small:
         use_log_scale(axes, "y")
-        axes.set_ylim(max(positive.min(), 1e-12 * min(high, 1)) / 1.3, high * 1.3)
+        axes.set_ylim(max(positive.min(), small / 30, 1e-12 * min(high, 1)) / 1.3, high * 1.3)
         return
     span = high - low or abs(high) or 1.0
     near = np.clip(np.append(ends, means), low - span / 2, high + span / 2)
@@ -147,4 +156,5 @@ def scale_y(axes: Axes, metric: str, means: Floats, ends: Floats) -> None:
 
 def remark(axes: Axes, text: str) -> None:
     """Small print above a panel."""
-    axes.set_title(text, loc="right", fontsize="x-small", alpha=0.7)
+    remarks = filter(None, [axes.get_title("right"), text])
+    axes.set_title("; ".join(remarks), loc="right", fontsize="x-small", alpha=0.7)

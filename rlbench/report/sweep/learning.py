@@ -114,7 +114,8 @@ class _Curves:
             seeds = has_seeds and len(part) == 1
             draw = partial(self._draw, part, keys, looks, metrics, shown, seeds)
             title += "\nThin lines: every seed" * seeds
-            return Chart(title, draw, beside_legend(len(metrics)))
+            labels = [legend_label(summary, keys) for summary in part]
+            return Chart(title, draw, beside_legend(len(metrics), labels))
 
         for part in parts:
             keys = telling_keys(part, varying_keys(group if note else part))
@@ -152,7 +153,9 @@ class _Curves:
                 exact += finite([self.histories[id(peer)][metric] for peer in peers]).tolist()
             self._scale(axes, metric, peers, exact)
             axes.set(xlabel=axis_label(_axis(metric)), ylabel=axis_label(metric))
-            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_locator(
+                MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+            )
         add_legend(part, list(handles.values()))
 
     def _draw_seeds(self, axes: Axes, summary: Summary, metric: str, look: Look) -> None:
@@ -192,6 +195,7 @@ def _draw_truth(
             owners.setdefault((name, value), []).append(index)
     if len(owners) > MOST_EXACT_LINES:
         owners = {line: owned for line, owned in owners.items() if len(owned) == len(lines)}
+        remark(axes, "truth.csv has more exact lines")
 
     def value_for(name: str, summary: Summary) -> tuple[float, ...]:
         return tuple(line[2] for line in summary.truth if line[:2] == (metric, name))

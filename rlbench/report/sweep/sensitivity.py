@@ -77,7 +77,9 @@ def _charts(group: list[Summary]) -> Iterator[Chart]:
     for first, look in zip(firsts, looks, strict=True):
         look["label"] = legend_label(first, line_keys(first))
     draw = partial(_draw, lines, looks, key, metric)
-    yield Chart(title_of(group, note=note), draw, beside_legend(2))
+    yield Chart(
+        title_of(group, note=note), draw, beside_legend(2, [look["label"] for look in looks])
+    )
 
 
 def _draw(
@@ -112,11 +114,13 @@ def _line(axes: Axes, line: list[Summary], look: Look, key: str, score: str) -> 
     """A setting with unsound runs has a cross at the top of the panel in place of its point."""
     if _number(line[0], key) is None:
         if trouble(line[0]):
-            return Line2D([], [], **look | {"label": f"{look['label']} ({trouble(line[0])})"})
+            return Line2D(
+                [], [], color=look["color"], label=f"{look['label']} ({trouble(line[0])})"
+            )
         mean, low, high = drawable(line[0].scores[score][:3])
         if np.isfinite(low + high):
             axes.axhspan(low, high, color=look["color"], alpha=0.2, linewidth=0)
-        return axes.axhline(mean, **look | {"linestyle": "--"})
+        return axes.axhline(mean, color=look["color"], label=look["label"], linestyle="--")
     line = sorted(line, key=lambda summary: summary.setting[key])
     x = np.array([summary.setting[key] for summary in line])
     is_unsound = np.array([bool(trouble(summary)) for summary in line])

@@ -38,6 +38,7 @@ from rlbench.report.sweep.charts import (
     scale_y,
     title_of,
 )
+from rlbench.report.text import shortened
 from rlbench.sweeps.summary import Summary, Values
 from rlbench.sweeps.tables import Tables
 
@@ -72,12 +73,13 @@ def _charts(group: list[Summary], named: list[str], grid: GridMap | None) -> Ite
     note = abridgement(len(chosen), group) if len(chosen) < len(group) else ""
     entries = shown[0][1].entries
     if grid is None:
-        panels = 2 if 12 < len(entries.exact) <= MOST_NAMED else 1
-        yield Chart(
-            title_of(chosen, named, note), partial(_draw_points, shown, keys), beside_legend(panels)
-        )
+        is_named = len(entries.exact) <= MOST_NAMED
+        panels = 2 if is_named and len(entries.exact) > 12 else 1
+        size = beside_legend(panels, [legend_label(summary, keys) for summary in chosen])
+        title = title_of(chosen, named, note, intervals=is_named)
+        yield Chart(title, partial(_draw_points, shown, keys), size)
         return
-    maps = [(legend_label(s, keys).replace("\n", " "), v.entries, v.mean) for s, v in shown]
+    maps = [(legend_label(s, keys), v.entries, v.mean) for s, v in shown]
     maps += _exact_maps(shown)
     height, width = len(grid["rows"]), len(grid["rows"][0])
     has_arrows = entries.actions is not None and max(height, width) <= MOST_WITH_ARROWS
@@ -92,8 +94,7 @@ def _charts(group: list[Summary], named: list[str], grid: GridMap | None) -> Ite
     sound = not all(map(trouble, chosen))
     scaled = [one for one, (s, _) in zip(maps, shown, strict=False) if not trouble(s) or not sound]
     draw = partial(_draw_maps, grid, maps, scaled + maps[len(shown) :], has_arrows, is_wide)
-    title = title_of(chosen, named, note).replace(", with 95% intervals", "")
-    yield Chart(title, draw, size)
+    yield Chart(title_of(chosen, named, note, intervals=False), draw, size)
 
 
 def _exact_maps(shown: Shown) -> list[Map]:
@@ -173,7 +174,7 @@ def _draw_points(shown: Shown, keys: list[str], part: SubFigure) -> None:
         axes.set(xlabel=f"Exact {name.lower()}", ylabel=f"Learned {name.lower()}")
     else:
         for (title, _, truth), dashes in zip(exact, ("-", "--", ":", "-."), strict=False):
-            x = np.arange(len(truth))
+            x = np.arange(len(truth), dtype=float)
             levels = axes.hlines(drawable(truth), x - 0.4, x + 0.4, linestyles=dashes, **ink)  # type: ignore[arg-type]
             levels.set_label(title)
             handles.append(levels)
@@ -181,7 +182,8 @@ def _draw_points(shown: Shown, keys: list[str], part: SubFigure) -> None:
         axes.set_ylabel(name)
     sound = [values for summary, values in shown if not trouble(summary)]
     means = finite([*(values.mean for values in sound), *(truth for _, _, truth in exact)])
-    scale_y(axes, "value", means, finite([e for v in sound for e in (v.ci_low, v.ci_high)]))
+    ends = [end for v in sound for end in (v.ci_low, v.ci_high) if count <= MOST_NAMED]
+    scale_y(axes, "value", means, finite(ends))
     add_legend(part, handles)
 
 
@@ -189,9 +191,8 @@ def _name_entries(axes: Axes, entries: Entries) -> None:
     count = len(entries.states)
     places = range(0, count, 1 if count <= MOST_NAMED else count // 10)
     columns = [column for column in (entries.states, entries.actions) if column is not None]
-    names = [", ".join(column[place] for column in columns) for place in places]
-    names = [name if len(name) <= 24 else f"{name[:11]}…{name[-12:]}" for name in names]
+    names = [shortened(", ".join(column[place] for column in columns), 24) for place in places]
     is_crowded = max(map(len, names)) * len(names) > 45
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axes.set_xticks(places, map(literal, names), fontsize="small", **slant)
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(places, map(literal, names), fontsize="small", **slant if is_crowded else {})
     axes.set_xlabel("State" if entries.actions is None else "State, action")
