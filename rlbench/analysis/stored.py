@@ -14,7 +14,9 @@ from rlbench.analysis.experiment import Experiment
 from rlbench.analysis.selection import TABLES, replaced
 from rlbench.errors import InputError
 from rlbench.sweeps.csv_files import read_csv, write_csv
+from rlbench.sweeps.keys import OPTION_KEYS
 from rlbench.sweeps.manifest import Manifest
+from rlbench.sweeps.request import Request
 from rlbench.sweeps.tables import Tables
 
 CLAIMS = "claims.csv"
@@ -39,13 +41,15 @@ def write_tables(experiment: Experiment, tables: Tables, folder: Path) -> None:
             path.unlink()
 
 
-def stable_manifest(manifest: Manifest, command: str) -> Manifest:
+def stable_manifest(manifest: Manifest, request: Request) -> Manifest:
     settings = [
         {key: value for key, value in entry.items() if key != "version"}
         for entry in manifest["settings"]
     ]
     stable = {key: manifest[key] for key in _STABLE}
-    return stable | {"report": True, "command": command, "files": [], "settings": settings}
+    overrides = {k: v for k, v in request.values.items() if k not in ("experiment", *OPTION_KEYS)}
+    made_by = {"report": True, "command": request.command, "overrides": overrides}
+    return stable | made_by | {"files": [], "settings": settings}
 
 
 def rounded(table: pd.DataFrame, exact: list[str]) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def own_method(source: str | Callable[..., Any], name: str) -> Method:
     for key in algorithm.keys:
         if re.sub("^(final|mean)_", "", key) in _TAKEN:
             raise InputError(f"algo={name}: {key} is a key or a column of rlbench's. Rename it.")
-    return Method(name, algorithm.kind, algorithm.keys, algorithm, {})
+    return Method(name, algorithm.kind, algorithm.keys, algorithm, {}, callable(source))
 
 
 def own_values(method: Method, config: dict[str, Any]) -> dict[str, Any]:

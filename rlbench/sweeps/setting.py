@@ -41,6 +41,7 @@ class Method:
     own_keys: tuple[str, ...]
     algorithm: Algorithm | None  # None for DQN
     ignores: dict[str, dict[str, Any]]  # key -> the other keys' values that leave it unused
+    is_from_python: bool = False
 
     def keys_on(self, problem: Problem) -> tuple[str, ...]:
         keys = dict.fromkeys((*self.own_keys, *_KEYS_OF_KIND[self.kind]))
@@ -74,6 +75,12 @@ class Setting:
     def name(self) -> str:
         """Tells settings apart as the user does, whatever the code and the files now hold."""
         return name_of(self.description)
+
+    @property
+    def from_python(self) -> list[str]:
+        """The keys that were given as functions, which no override can name again."""
+        given = {"algo": self.method.is_from_python, "env": callable(self.env.get("source"))}
+        return [key for key in given if given[key]]
 
     def inputs(self) -> str:
         """A hash of what its runs depend on outside rlbench."""

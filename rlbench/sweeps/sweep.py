@@ -159,7 +159,7 @@ class _Sweep:
         settings = [
             {"config": setting.description, "seeds": seed_ranges(setting.seeds), "version": version}
             | ({"errors": summary.errors} if summary.errors else {})
-            | ({"from_python": ["env"]} if callable(setting.env.get("source")) else {})
+            | ({"from_python": setting.from_python} if setting.from_python else {})
             for setting, version, summary in zip(
                 self.plan.settings, self.versions, self.summaries, strict=True
             )

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rlbench.analysis.check.baseline import read_baseline
+from rlbench.analysis.check.claims import compare_claims
 from rlbench.analysis.check.differences import compare, is_identical
 from rlbench.analysis.check.sketch import SUBSETS, Sketch, setting_name, sketches
 from rlbench.analysis.check.statistics import FEW
@@ -24,8 +24,6 @@ from rlbench.analysis.check.verdicts import (
     Finding,
     Verdict,
 )
-from rlbench.analysis.claims import CONTRADICTED, NOT_EVALUATED, SUPPORTED
-from rlbench.analysis.stored import read_claims
 from rlbench.arrays import Ints
 from rlbench.errors import InputError
 from rlbench.sweeps.manifest import checksum, is_data
@@ -33,7 +31,8 @@ from rlbench.sweeps.setting import Setting
 from rlbench.sweeps.sweep import run_sweep
 from rlbench.sweeps.tables import Tables, open_tables
 
-SPREAD_RUNS = 24  # what a setting with too few stored runs is rerun with, once it differs
+# A setting with too few stored runs is rerun with this many, once it differs, to see their spread.
+SPREAD_RUNS, DQN_SPREAD_RUNS = 100, 32
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def check_target(target: Target, scope: Scope, checks: int) -> Verdict:
 class _Check:
     def __init__(self, target: Target, scope: Scope) -> None:
         self.target, self.scope, self.began = target, scope, time.perf_counter()
-        self.findings, self.notes = list(_damaged_files(target)), list[Finding]()
+        self.findings = list(_damaged_files(target))
         configs = [entry["config"] for entry in target.manifest["settings"]]
         planned = [setting.description for setting in target.plan.settings]
         # A sweep's settings keep their stored names, even if rlbench has since gained a key.
@@ -82,10 +81,16 @@ class _Check:
                 self.findings.append(Finding(self.labels[name], f"{which} failed: {failure}"))
         differing = [name for name in new if not is_identical(old[name], new[name])]
         sparse = [n for n in differing if len(old[n].seeds) < FEW and not new[n].failure]
-        new |= self._rerun({name: _topped_up(old[name].seeds) for name in sparse})[0]
+        new |= self._rerun(
+            {name: _topped_up(self.settings[name], old[name].seeds) for name in sparse}
+        )[0]
         table = compare({self.labels[name]: (old[name], new[name]) for name in differing}, checks)
-        if tables and self.target.experiment and runs == stored_runs:
-            self._compare_claims(tables)
+        notes: list[Finding] = []
+        if self.target.experiment:
+            is_whole = runs == stored_runs and len(old) == len(self.settings)
+            whole = tables if is_whole else None  # a subset cannot judge a claim
+            failures, notes = compare_claims(self.target.experiment, self.target.folder, whole)
+            self.findings += failures
 
         if self.findings or table["changed"].any():
             verdict = CHANGED
@@ -93,7 +98,7 @@ class _Check:
             verdict = CONSISTENT if differing else IDENTICAL if seeds else SKIPPED
         passed = verdict != CHANGED and not (self.scope.exact and verdict == CONSISTENT)
         counts = (len(seeds), runs, stored_runs, time.perf_counter() - self.began)
-        return Verdict(self.target.name, verdict, passed, *counts, self.findings, self.notes, table)
+        return Verdict(self.target.name, verdict, passed, *counts, self.findings, notes, table)
 
     def _stored(self) -> dict[str, Sketch]:
         """The sketches of the settings that can be rerun."""
@@ -126,27 +131,6 @@ class _Check:
             tables = run_sweep(plan)
         return dict(zip(seeds, sketches(tables).values(), strict=True)), tables
 
-    def _compare_claims(self, tables: Tables) -> None:
-        assert self.target.experiment
-        try:
-            old = read_claims(self.target.folder)
-            new = self.target.experiment.claims(tables).set_index("claim")
-            stored = [(row["claim"], row["verdict"], row) for _, row in old.iterrows()]
-        except (InputError, KeyError) as error:
-            self.findings.append(Finding("claims", f"cannot be compared: {error}"))
-            return
-        for name, before, row in stored:
-            after = new.at[name, "verdict"] if name in new.index else NOT_EVALUATED
-            if after != before:
-                fails = after == NOT_EVALUATED or {before, after} == {SUPPORTED, CONTRADICTED}
-                now = _claim(new.loc[name]) if name in new.index else "gone"
-                finding = Finding(f'claim "{row["sentence"]}"', f"was {_claim(row)}, now {now}")
-                (self.findings if fails else self.notes).append(finding)
-
-
-def _claim(row: Any) -> str:
-    return str(row["verdict"]) + ("" if pd.isna(row["estimate"]) else f" ({row['estimate']:.4g})")
-
 
 def _damaged_files(target: Target) -> Iterator[Finding]:
     recorded = target.manifest.get("checksums", {})
@@ -158,8 +142,9 @@ def _damaged_files(target: Target) -> Iterator[Finding]:
             yield Finding(name, f"missing ({error.strerror})")
 
 
-def _topped_up(seeds: Ints) -> Ints:
-    return np.concatenate([seeds, seeds[-1] + 1 + np.arange(SPREAD_RUNS - len(seeds))])
+def _topped_up(setting: Setting, seeds: Ints) -> Ints:
+    runs = DQN_SPREAD_RUNS if setting.method.kind == "dqn" else SPREAD_RUNS
+    return np.concatenate([seeds, seeds[-1] + 1 + np.arange(runs - len(seeds))])
 
 
 def _labels(configs: dict[str, dict[str, Any]]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from rlbench.arrays import Floats
 
 POWER = 0.8  # a change counts as visible if it is found this often
 FEW = 8  # fewer runs than this do not show how runs spread
+_TAME = 0.65  # the s.d. over the span of the octiles: 0.43 for a bell curve, more with heavy tails
 _OUTLIER_FREEDOM = 4  # Student's distribution with tails this heavy stands for any tame score
 
 
@@ -63,13 +64,19 @@ def paired_p(old: Floats, new: Floats) -> Floats:
 def outlier_p(many: Sample, mean: float, sd: float, few: Floats) -> float:
     """Whether a few runs all lie far to one side. Ranks cannot tell how far, so they need more.
 
-    Only for a score without ties or heavy tails.
+    A score with ties or heavy tails may have a far outcome that the many runs never met, so its
+    p-value is at least the highest chance of that.
     """
-    is_tame = len(many.cuts) == len(OCTILES) and 0 < sd < many.cuts[-1] - many.cuts[0]
-    if not is_tame or many.counts.sum() < FEW or np.isnan(few).any():
+    n, m = int(many.counts.sum()), len(few)
+    if n < FEW or not np.isfinite(mean + sd):
         return 1.0
     gap = max(few.min() - mean, mean - few.max()) - float(tolerance(np.array(mean)))
-    return float(_outlying(gap / sd, len(few)))
+    if not gap > 0:
+        return 1.0
+    p = float(_outlying(gap / sd, m)) if sd else 0.0
+    if len(many.cuts) == len(OCTILES) and sd < _TAME * (many.cuts[-1] - many.cuts[0]):
+        return p
+    return max(p, (m / (n + m)) ** m * (n / (n + m)) ** n) if gap > sd * n**0.5 else 1.0
 
 
 def _outlying(distance: Any, runs: int) -> Any:

@@ -47,7 +47,8 @@ def find_targets(
         try:
             if manifest.get("report"):
                 experiment = experiment or find_experiment(manifest["experiment"], config_dirs)
-                target = Target(name, folder, manifest, experiment.plan(), Path(), experiment)
+                plan = experiment.plan(manifest.get("overrides"))
+                target = Target(name, folder, manifest, plan, Path(), experiment)
             else:
                 target = _sweep(name, folder, manifest, config_dirs)
         except (KeyError, TypeError, AttributeError):
@@ -61,7 +62,7 @@ def _sweep(name: str, folder: Path, manifest: Manifest, config_dirs: tuple[str, 
         for key in entry.get("from_python", ()):
             raise InputError(
                 f"{name} cannot be rerun: {key}={entry['config'][key]} was a Python object, which "
-                "a folder does not keep. Give it as a file or a Gymnasium id."
+                "a folder does not keep. Give it as FILE.py:FUNCTION, or as a Gymnasium id."
             )
     arms = [_arm(entry["config"]) for entry in manifest["settings"]]
     start = folder.resolve()

@@ -54,7 +54,7 @@ def run_tables(experiment: Experiment, plan: Plan, shelf: Shelf) -> None:
     staged = shelf.scratch(f"{experiment.name}.tables")
     write_tables(experiment, tables, staged)
     write_baseline(tables, staged)
-    manifest = stable_manifest(tables.manifest, plan.request.command)
+    manifest = stable_manifest(tables.manifest, plan.request)
     write_manifest(manifest | {"files": sorted(file.name for file in staged.iterdir())}, staged)
     publish(staged, folder, MANIFEST, [file.name for file in table_files(folder)])
     shutil.rmtree(work)

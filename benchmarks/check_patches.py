@@ -1,0 +1,126 @@
+"""The edits that check_detection.py makes, one at a time, to a copy of the source."""
+
+import re
+from typing import NamedTuple
+
+
+class Patch(NamedTuple):
+    file: str
+    function: str  # the edit is made within it; empty for anywhere in the file
+    old: str
+    new: str
+    experiments: str  # those to check: for a bug, the cheapest that it affects
+
+    def applied(self, source: str) -> str:
+        pattern = rf"^( *)def {self.function}\(.*?(?=^\1(def |class |@)|\Z)"
+        scope = re.search(pattern if self.function else ".*", source, re.DOTALL | re.MULTILINE)
+        if not scope or self.old not in scope[0]:
+            raise LookupError(f"{self.file} no longer has {self.old!r} in {self.function}()")
+        edited = scope[0].replace(self.old, self.new)
+        return source[: scope.start()] + edited + source[scope.end() :]
+
+
+PREDICTION, CONTROL, OFF_POLICY, RETURNS, TRACES, SCHEDULES, BATCH, ACTING, DQN, REPLAY = (
+    f"rlbench/algorithms/{name}.py"
+    for name in (
+        *("prediction", "control", "off_policy", "returns", "traces", "schedules", "batch"),
+        *("acting", "dqn/learning", "dqn/replay"),
+    )
+)
+EPISODE, RANDOMNESS = "rlbench/engine/episode.py", "rlbench/engine/randomness.py"
+
+# fmt: off
+BUGS = {
+    "first_for_every_visit": Patch(
+        RETURNS, "visit_times", "visit == Visit.EVERY or ", "", "random_walk"),
+    "every_for_first_visit": Patch(
+        RETURNS, "visit_times", "Seen[states[t]] = 1", "pass", "bias_variance"),
+    "returns_not_discounted": Patch(RETURNS, "returns", "gamma * tail", "tail", "bias_variance"),
+    "td0_no_terminal_case": Patch(
+        PREDICTION, "td0", "r if terminated and t + 1 == T else ", "", "random_walk"),
+    "td0_no_gamma": Patch(PREDICTION, "td0", "gamma * V", "V", "bias_variance"),
+    "td0_updates_backwards": Patch(
+        PREDICTION, "td0", "range(T)", "range(T - 1, -1, -1)", "driving_home"),
+    "count_starts_at_one": Patch(
+        SCHEDULES, "_decayed", "(alpha.counts[entry],", "(alpha.counts[entry] + 1,",
+        "bias_variance"),
+    "nstep_off_by_one": Patch(PREDICTION, "nstep_td", "t + n,", "t + n + 1,", "n_step"),
+    "td_lambda_traces_not_cleared": Patch(
+        PREDICTION, "td_lambda", "traces.clear()", "pass", "time_limits"),
+    "batch_td_ignores_counts": Patch(
+        BATCH, "observe", "self.reward_total[here] += r", "self.reward_total[here] = r",
+        "ab_batch"),
+    "inverted_ratio": Patch(
+        OFF_POLICY, "off_policy_mc", "policy[s, a] / behavior[s, a]",
+        "behavior[s, a] / policy[s, a]", "importance_sampling"),
+    "ratio_of_one_step_only": Patch(
+        OFF_POLICY, "off_policy_mc", " * rho[t + 1]", "", "importance_sampling"),
+    "sarsa_takes_the_max": Patch(
+        CONTROL, "sarsa", "Q[s_next, a_next]", "max_value(Q, s_next)", "windy_gridworld"),
+    "sarsa_chooses_again": Patch(
+        CONTROL, "sarsa", "s, a = s_next, a_next", "s, a = s_next, env.epsilon_greedy(Q, s_next)",
+        "windy_gridworld"),
+    "q_learning_no_terminal_case": Patch(
+        CONTROL, "q_learning", "r if terminated else ", "", "time_limits"),
+    "expected_sarsa_forgets_epsilon": Patch(
+        ACTING, "expected_value", "env.epsilon(s)", "0.0", "cliff_walking"),
+    "double_q_judges_itself": Patch(
+        CONTROL, "double_q", "judge[s_next", "learner[s_next", "maximization_bias"),
+    "first_index_ties": Patch(
+        EPISODE, "", "uniform(self.run) * ties < 1", "False", "maximization_bias"),
+    "last_action_never_explored": Patch(
+        EPISODE, "epsilon_greedy", "* self.action_counts[s])", "* (self.action_counts[s] - 1))",
+        "windy_gridworld"),
+    "time_limit_as_termination": Patch(
+        EPISODE, "step", "return s_next, r, terminated, not terminated",
+        "return s_next, r, True, False", "time_limits"),
+    "mc_no_bootstrap_at_limit": Patch(
+        PREDICTION, "mc", "0.0 if terminated else V[states[-1]]", "0.0", "time_limits"),
+    "sarsa_lambda_traces_not_cleared": Patch(
+        CONTROL, "sarsa_lambda", "traces.clear()", "pass", "time_limits"),
+    "replacing_traces_accumulate": Patch(
+        TRACES, "mark", "alpha if trace == Trace.REPLACING else ", "", "time_limits"),
+    "off_policy_td_no_ratio": Patch(OFF_POLICY, "off_policy_td", "rho * (r", "(r", "time_limits"),
+    "nstep_sarsa_no_gamma": Patch(
+        CONTROL, "nstep_sarsa", "gamma * target", "target", "time_limits"),
+    "true_online_no_correction": Patch(
+        PREDICTION, "true_online_td", "step * drift if", "0.0 if", "time_limits"),
+    "epsilon_never_decays": Patch(
+        EPISODE, "prepare", "+ change * episode / exploration.decay_episodes", "", "time_limits"),
+    "rms_counts_terminal_states": Patch(
+        "rlbench/engine/drivers.py", "read", "total / self.counted", "total / len(V)",
+        "random_walk"),
+    "fall_costs_101": Patch(
+        "rlbench/envs/grids.py", "", "FALL_REWARD = -100.0", "FALL_REWARD = -101.0",
+        "cliff_walking"),
+    "dealer_sticks_on_16": Patch(
+        "rlbench/envs/blackjack.py", "", "DEALER_STICKS = 17", "DEALER_STICKS = 16", "blackjack"),
+    "dqn_target_never_copied": Patch(
+        DQN, "dqn", "q_target.parameters.copy_(q.parameters)", "pass", "dqn_values"),
+    "dqn_no_terminal_case": Patch(DQN, "targets", " * (1 - batch.terminated)", "", "dqn_values"),
+    "dqn_no_gamma": Patch(DQN, "targets", "hp.gamma * ", "", "dqn_values"),
+    "dqn_time_limit_as_termination": Patch(
+        "rlbench/engine/dqn/environments.py", "step", "return r, s_next, terminated",
+        "return r, s_next, terminated | (self._steps_left == self._time_limit)", "dqn_values"),
+    "dqn_stores_the_reset_state": Patch(
+        DQN, "dqn", "buffer.store(s, a, r, s_next,", "buffer.store(s, a, r, envs.s,", "dqn_values"),
+}
+
+# These change the numbers and not their distribution, so the check must pass.
+HARMLESS = {
+    "other_random_numbers": Patch(
+        RANDOMNESS, "stream", "seed + 1", "seed + 1_000_003",
+        "random_walk cliff_walking time_limits"),
+    "mirrored_random_numbers": Patch(
+        RANDOMNESS, "uniform", "_mix(run.stream)", "~_mix(run.stream)",
+        "random_walk bias_variance maximization_bias"),
+    "ties_drawn_otherwise": Patch(
+        EPISODE, "", "uniform(self.run) * ties < 1", "uniform(self.run) * ties >= ties - 1",
+        "windy_gridworld"),
+    "last_bits": Patch(
+        PREDICTION, "td0", "(target - V[s])", "(target - V[s]) * (1 + 2e-15)",
+        "driving_home random_walk"),
+    "dqn_other_batches": Patch(
+        REPLAY, "sample", "(next(self._draws) * held).astype(np.int64)",
+        "held - 1 - (next(self._draws) * held).astype(np.int64)", "dqn_values"),
+}
