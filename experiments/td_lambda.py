@@ -76,8 +76,9 @@ def backward_view_matches_forward(tables: Tables) -> Evidence:
     "Sutton and Barto, Figure 12.6",
 )
 def accumulating_traces_diverge(tables: Tables) -> Evidence:
+    stored = BEST_ALPHA.choosing_seeds(tables.runs)  # only these are kept for every step size
     backward, forward = (
-        scores(tables, "mean_rms", algo=algo, lam=0.95, alpha=1).iloc[:50]  # the stored seeds
+        scores(tables, "mean_rms", algo=algo, lam=0.95, alpha=1).loc[stored]
         for algo in ("td_lambda", "lambda_return")
     )
     measure = "share of runs in which TD(λ) has over twice the error, at λ=0.95 and α=1"

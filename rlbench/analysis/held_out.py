@@ -18,31 +18,28 @@ class Search:
     lower_is_better: bool
     share: float  # of the seeds, to choose on
 
+    def choosing_seeds(self, runs: pd.DataFrame) -> list[int]:
+        seeds = sorted(runs["seed"].unique())
+        return seeds[: math.ceil(self.share * len(seeds))]
+
     def best(self, tables: Tables, **setting: Any) -> Any:
         runs = where(tables.runs, **setting)
-        return self._best(runs[self._chooses(runs)])
+        return self._best(runs[runs["seed"].isin(self.choosing_seeds(runs))])
 
     def judged(self, tables: Tables, score: str = "", **setting: Any) -> "pd.Series[float]":
         """A score at the best value, by seed, on the seeds that had no say in the choice."""
+        choosing = self.choosing_seeds(where(tables.runs, **setting))
         setting |= {self.key: self.best(tables, **setting)}
-        by_seed = scores(tables, score or self.score, **setting).sort_index()
-        return by_seed.iloc[self._choosers(len(by_seed)) :]
+        return scores(tables, score or self.score, **setting).drop(choosing)
 
     def needed(self, tables: Tables) -> pd.DataFrame:
         """The rows of `runs` that `best` and `judged` read."""
         others = [key for key in tables.keys if key != self.key]
         parts = []
         for _, runs in tables.runs.groupby(others, dropna=False, sort=False):
-            chooses = self._chooses(runs)
+            chooses = runs["seed"].isin(self.choosing_seeds(runs))
             parts.append(runs[chooses | (runs[self.key] == self._best(runs[chooses]))])
         return pd.concat(parts).sort_index()
-
-    def _choosers(self, seeds: int) -> int:
-        return math.ceil(self.share * seeds)
-
-    def _chooses(self, runs: pd.DataFrame) -> "pd.Series[bool]":
-        seeds = sorted(runs["seed"].unique())
-        return runs["seed"].isin(seeds[: self._choosers(len(seeds))])
 
     def _best(self, runs: pd.DataFrame) -> Any:
         if self.score not in runs or self.key not in runs:

@@ -1,5 +1,6 @@
 """`python -m rlbench report [EXPERIMENT...]`"""
 
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,7 @@ def main(arguments: list[str]) -> int:
     from rlbench.sweeps.request import from_overrides
 
     words = parsed.overrides
-    names = [word for word in words if "=" not in word or word.endswith((".yaml", ".yml"))]
+    names = [word for word in words if not re.match(r"[+~]*[\w.]+=", word)]
     overrides = from_overrides(word for word in words if word not in names)
     report = regenerate(names, overrides, tuple(parsed.config_dir), parsed.force, parsed.redraw)
     print(text_table(("experiment", "tables", "figures", "claims"), map(_row, report.entries)))
