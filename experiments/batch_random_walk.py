@@ -50,7 +50,7 @@ def errors(tables: Tables) -> Figure:
     drawn, axes = one_panel("Episodes", "RMS error")
     for algo, label, colour in (("batch_mc", "batch MC", "C1"), ("batch_td", "batch TD", "C0")):
         plot_metric(axes, tables, "rms", {"algo": algo}, color=colour, label=label)
-        axes.plot(BOOK[algo].keys(), BOOK[algo].values(), "o", color=colour, fillstyle="none")
+        axes.plot([*BOOK[algo]], [*BOOK[algo].values()], "o", color=colour, fillstyle="none")
     axes.set_ylim(0, 0.3)
     axes.legend()
     return drawn

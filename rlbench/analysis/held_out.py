@@ -35,7 +35,7 @@ class Search:
     def needed(self, tables: Tables) -> pd.DataFrame:
         """The rows of `runs` that `best` and `judged` read."""
         others = [key for key in tables.keys if key != self.key]
-        parts = []
+        parts: list[pd.DataFrame] = []
         for _, runs in tables.runs.groupby(others, dropna=False, sort=False):
             chooses = runs["seed"].isin(self.choosing_seeds(runs))
             parts.append(runs[chooses | (runs[self.key] == self._best(runs[chooses]))])

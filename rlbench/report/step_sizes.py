@@ -39,7 +39,7 @@ def advantage(tables: Tables, better: dict[str, Any], worse: dict[str, Any]) -> 
 
 def minima_match(tables: Tables, algo: str, key: str, book: Mapping[float, float]) -> Evidence:
     return every(
-        mean(BEST_ALPHA.judged(tables, algo=algo, **{key: value})).near(
+        mean(BEST_ALPHA.judged(tables, SCORE, algo=algo, **{key: value})).near(
             error, BOOK_MARGIN, f"best error at {key}={value}"
         )
         for value, error in book.items()
@@ -57,7 +57,7 @@ def plot_step_sizes(axes: Axes, tables: Tables, algo: str, key: str, symbol: str
         colour = colours[index % len(colours)]
         look = {"color": colour, "linestyle": LINE_STYLES[index // len(colours) % 4]}
         plot_rows(axes, rows, "alpha", label=f"{symbol} = {value:g}", **look)
-        lowest = rows.loc[rows["mean"].idxmin()]
+        lowest = rows.nsmallest(1, "mean")
         size = 0.9 * mpl.rcParams["lines.markersize"]
         axes.plot(lowest["alpha"], lowest["mean"], "o", color=colour, markersize=size)
     axes.set(xlim=(0, 1), ylim=(0.25, 0.55), xlabel="Step size α")

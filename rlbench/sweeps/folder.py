@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -136,7 +136,7 @@ def open_folder(path: Path, needed: Sequence[str] = ()) -> Iterator[Folder]:
                 journal.close()
 
 
-def locked(file: Path, folder: Path) -> filelock.AcquireReturnProxy:
+def locked(file: Path, folder: Path) -> AbstractContextManager[object]:
     lock = filelock.FileLock(file)
     try:
         return lock.acquire(blocking=False)

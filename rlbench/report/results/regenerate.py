@@ -1,6 +1,7 @@
 """Brings a results folder up to date. Other processes draw while the next experiment runs."""
 
 import logging
+import os
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import joblib
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from rlbench.analysis.experiment import Experiment, experiment_names, find_experiment
 from rlbench.errors import InputError, RunError
@@ -19,6 +20,7 @@ from rlbench.report.results.page import refuse_foreign_page, write_page
 from rlbench.report.results.running import run_tables, table_files, table_inputs
 from rlbench.report.results.shelf import Shelf, open_shelf, refuse_foreign
 from rlbench.report.style import styled
+from rlbench.sweeps.interrupts import deaf_children, follow_parent
 from rlbench.sweeps.keys import OPTION_KEYS, checked, spelled
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.request import Grid
@@ -163,9 +165,13 @@ def _drawers(entries: list[Entry]) -> Iterator[Executor | None]:
     if cores == 1 or len(entries) <= 2:
         yield None
         return
-    pool = ProcessPoolExecutor(min(cores, MOST_DRAWERS))
+    pool = ProcessPoolExecutor(
+        min(cores, MOST_DRAWERS), initializer=follow_parent, initargs=(os.getpid(),)
+    )
     try:
         yield pool
+    except BrokenProcessPool:
+        raise RunError("A process that draws was killed, perhaps for lack of memory.") from None
     finally:
         pool.shutdown(kill_workers=True)
 
@@ -189,7 +195,10 @@ def _draw(entry: Entry, shelf: Shelf, drawers: Executor | None, always: bool) ->
         return lambda: None
     # A copy, since the loaded module cannot travel to another process.
     job = (replace(entry.experiment), folder, shelf.scratch(f"{folder.name}.figures"), style)
-    pending = drawers.submit(_timed_draw, *job) if drawers else None
+    pending = None
+    if drawers:
+        with deaf_children():
+            pending = drawers.submit(_timed_draw, *job)
 
     def finish() -> None:
         with _noting_errors(entry):
