@@ -1,4 +1,4 @@
-"""Ctrl-C, kills, full disks and rivals: the same command ends with the tables of an unbroken one."""
+"""Ctrl-C, kills, full disks and rivals: the same command ends as an unbroken one does."""
 
 import multiprocessing
 import os

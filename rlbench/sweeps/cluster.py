@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager
 from types import ModuleType
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 import dask
 import distributed
 import joblib
+from distributed.utils import silence_logging_cmgr
 from joblib._dask import DaskDistributedBackend
 
 from rlbench.errors import InputError, RunError
@@ -28,6 +30,7 @@ LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 5
 RECOUNT_SECONDS = 1.0
 _LARGEST_INLINE = 2**17  # bytes; a larger pickle stays on the cluster, and tasks refer to it
+_LARGE_GRAPH_WARNING = "distributed.admin.large-graph-warning-threshold"
 
 log = logging.getLogger(__name__)
 
@@ -35,15 +38,16 @@ log = logging.getLogger(__name__)
 def _guard(expected: dict[str, str | None]) -> Callable[..., bytes]:
     """The function that workers run. It is sent by value, and trusts no code before checking it."""
 
-    def rlbench_task(packed: bytes = b"", shared: dict[str, bytes] | None = None) -> bytes:
+    def rlbench_task(packed: bytes = b"", shared: Any = None, dask_worker: Any = None) -> bytes:
+        who = f"The worker at {(dask_worker or distributed.get_worker()).address}"
         try:
             from rlbench.sweeps.manifest import code_identity
         except ImportError as error:
-            return pickle.dumps(f"cannot import this version of rlbench ({error})")
+            return pickle.dumps(f"{who} cannot import this version of rlbench ({error})")
         found = code_identity()
         for name, version in expected.items():
-            if found.get(name) != version:
-                return pickle.dumps(f"has different code: {name} {found.get(name)}, not {version}")
+            if found.setdefault(name, None) != version:
+                return pickle.dumps(f"{who} has different code: {name} {found[name]}, not {version}")
         if not shared:
             return pickle.dumps([])
         from rlbench.sweeps.tasks import run_packed
@@ -53,10 +57,10 @@ def _guard(expected: dict[str, str | None]) -> Callable[..., bytes]:
     return rlbench_task
 
 
-def _unpacked(answer: bytes, worker: str) -> list[Done]:
+def _unpacked(answer: Any) -> list[Done]:
     done: list[Done] | str = pickle.loads(answer)
     if isinstance(done, str):
-        raise InputError(f"{worker} {done}. Install the same versions on every worker.")
+        raise InputError(f"{done}. Install the same versions on every worker.")
     return done
 
 
@@ -88,8 +92,8 @@ class Cluster(Pool):
             log.info("Waiting for a worker to join %s.", client.scheduler.address)
             # A task that waits also makes an adaptive cluster start workers.
             client.submit(int, pure=False).result()
-        for worker, answer in client.run(self._guard, on_error="ignore").items():
-            _unpacked(answer, f"The worker at {worker}")
+        for answer in client.run(self._guard, on_error="ignore").values():
+            _unpacked(answer)
         super().__init__(max(self._count(), 1), raw)
 
     def _count(self) -> int:
@@ -100,7 +104,7 @@ class Cluster(Pool):
         try:
             with closing(super().run(tasks)) as answers:
                 for answer in answers:
-                    yield _unpacked(answer, "A worker that joined late")  # type: ignore[arg-type]
+                    yield _unpacked(answer)
                     if time.monotonic() - self._counted > RECOUNT_SECONDS:
                         self.workers = max(self._count(), 1)
         except distributed.KilledWorker:
@@ -122,26 +126,24 @@ class Cluster(Pool):
 @contextmanager
 def open_cluster(options: dict[str, Any], needs_torch: bool) -> Iterator[Cluster]:
     with ExitStack() as stack:
-        stack.enter_context(
-            dask.config.set(
-                {
-                    "distributed.admin.large-graph-warning-threshold": "1TB",
-                    "distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s",
-                }
-            )
-        )
-        address = options["address"] or stack.enter_context(_local_cluster(options["n_jobs"]))
-        client = stack.enter_context(_connect(address))
+        # Dask logs tracebacks for what is reported here in a line.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
+        stack.enter_context(dask.config.set({_LARGE_GRAPH_WARNING: "1TB"}))
+        target = options["address"] or stack.enter_context(_local_cluster(options["n_jobs"]))
+        client = stack.enter_context(_connect(target, bool(options["address"])))
         try:
             yield Cluster(client, options["raw"], needs_torch)
-        except (distributed.CancelledError, distributed.comm.CommClosedError):
-            raise RunError(f"Lost the Dask scheduler at {address}.") from None
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError | OSError):
+                raise
+            raise RunError(f"Lost the Dask scheduler at {target}.") from None
 
 
-def _connect(address: str) -> Any:
+def _connect(address: str, is_given: bool) -> Any:
+    seconds = CONNECT_SECONDS if is_given else 60
     try:
         with warnings.catch_warnings(action="ignore"):  # of versions, which the guard judges
-            return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            return distributed.Client(address, timeout=seconds, set_as_default=False)
     except Exception as error:
         raise InputError(
             f"No Dask scheduler answers at address={address} ({error}). "

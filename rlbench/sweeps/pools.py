@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -58,7 +59,14 @@ class Processes(Pool):
 
     def _start(self, calls: Iterator[Any]) -> Any:
         with deaf_children():
-            return self._parallel("loky", initializer=follow_parent, initargs=(os.getpid(),))(calls)
+            # joblib keeps its workers for later sweeps, unless these arguments change.
+            origin = (os.getpid(), Path.cwd())
+            return self._parallel("loky", initializer=_start_worker, initargs=origin)(calls)
 
     def _call(self, task: Task) -> Any:
         return joblib.delayed(run_packed)(*self._packer.pack(task))
+
+
+def _start_worker(parent: int, folder: Path) -> None:
+    follow_parent(parent)
+    os.chdir(folder)

@@ -55,7 +55,8 @@ def run_sweep(
     which to put figures or other files that belong with them. Of those, `drawn_files` are protected
     as the tables are.
     """
-    sweep = _Sweep(plan)
+    with interruptible():  # exact solving may compile
+        sweep = _Sweep(plan)
     if sweep.out is None:
         sweep.run(None, announce)
         return sweep.tables()

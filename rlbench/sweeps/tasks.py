@@ -20,9 +20,10 @@ from rlbench.arrays import Ints
 from rlbench.engine.algorithm import Algorithm
 from rlbench.engine.block import Block, Entries, Runner
 from rlbench.envs.model import Problem
-from rlbench.errors import InputError
+from rlbench.errors import InputError, RunError
 from rlbench.sources import digest
 from rlbench.sweeps import user_code
+from rlbench.sweeps.manifest import CODE
 
 _LARGE_ARRAY = 2**15  # bytes
 _KEPT_OBJECTS = 64
@@ -91,7 +92,7 @@ class Packer:
             return key
 
         pieces = [(index, _dumps(runner, key_of), seeds) for index, runner, seeds in task]
-        return pickle.dumps((pieces, self._code_key, self._raw)), shared
+        return pickle.dumps((pieces, self._code_key, self._raw, CODE)), shared
 
 
 def _dumps(value: Any, key_of: Callable[[Any], str | None] | None = None) -> bytes:
@@ -127,7 +128,9 @@ _installed = ""
 
 
 def run_packed(packed: bytes, shared: dict[str, bytes]) -> list[Done]:
-    pieces, code_key, raw = pickle.loads(packed)
+    pieces, code_key, raw, fingerprint = pickle.loads(packed)
+    if fingerprint != CODE:
+        raise RunError("rlbench's code was edited while in use. Start Python again.")
     done = []
     for index, pickled, seeds in pieces:
         try:

@@ -1,12 +1,14 @@
 """The user's own modules: hashing them, and carrying them to workers that lack them."""
 
+import ast
 import importlib.abc
 import importlib.machinery
 import importlib.util
 import linecache
 import sys
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -30,28 +32,46 @@ def _own_file(module: Any) -> Path | None:
     )
 
 
-def _module_of(value: Any) -> Any:
-    if type(value) is ModuleType:
-        return value
-    return sys.modules.get(getattr(value, "__module__", "")) if callable(value) else None
-
-
 def code_digest(values: Iterable[Any]) -> str:
     """Hashes the files that define these, and the user's own modules that those import."""
-    files: dict[str, str] = {}
-    waiting = [module for module in map(_module_of, values) if module]
+    hashes: dict[str, str] = {}
+    waiting = [getattr(value, "__module__", None) or "" for value in values if callable(value)]
     while waiting:
-        module = waiting.pop()
-        file = Path(getattr(module, "__file__", None) or "")
-        if module.__name__ in files or not file.is_file():
+        name = waiting.pop()
+        module = sys.modules.get(name)
+        spec = getattr(module, "__spec__", None) if module else _own_spec(name)
+        file = Path(getattr(module, "__file__", None) or getattr(spec, "origin", None) or "")
+        if name in hashes or not file.is_file():
             continue
         # A file saved since this process began may not be what it runs, so no other may reuse it.
-        is_unsure = file.stat().st_mtime > STARTED
-        mark = f"{_PROCESS} {id(module.__spec__)}" if is_unsure else ""
-        files[module.__name__] = digest(file.read_bytes(), mark)
-        if _own_file(module):
-            waiting += filter(_own_file, map(_module_of, list(vars(module).values())))
-    return digest(*sorted(files.values()))
+        is_unsure = module and file.stat().st_mtime > STARTED
+        hashes[name] = digest(file.read_bytes(), f"{_PROCESS} {id(spec)}" if is_unsure else "")
+        if is_own_file(str(file)):
+            waiting += filter(_own_spec, _imports(file, spec.parent if spec else None))
+    return digest(*sorted(hashes.values()))
+
+
+def _imports(file: Path, package: str | None) -> Iterator[str]:
+    """Every name that may be a module which the file imports."""
+    with suppress(SyntaxError, ImportError):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+
+
+def _own_spec(name: str) -> importlib.machinery.ModuleSpec | None:
+    """Finding a module imports its package, so a library's is ruled out first."""
+    try:
+        for part in (name.partition(".")[0], name):
+            spec = importlib.util.find_spec(part)
+            if spec is None or (spec.origin and not is_own_file(spec.origin)):
+                return None
+    except (ImportError, ValueError):
+        return None
+    return spec
 
 
 def loaded_sources() -> dict[str, Source]:
