@@ -47,7 +47,9 @@ def _guard(expected: dict[str, str | None]) -> Callable[..., bytes]:
         found = code_identity()
         for name, version in expected.items():
             if found.setdefault(name, None) != version:
-                return pickle.dumps(f"{who} has different code: {name} {found[name]}, not {version}")
+                return pickle.dumps(
+                    f"{who} has different code: {name} {found[name]}, not {version}"
+                )
         if not shared:
             return pickle.dumps([])
         from rlbench.sweeps.tasks import run_packed
