@@ -13,11 +13,12 @@ import shutil
 import tempfile
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import config
 from numba.extending import overload, overload_method
@@ -80,18 +81,21 @@ class Kernel(Generic[P, R]):
         self._identity = identity
         self._options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
         self._by_signature: dict[tuple[Any, ...], Callable[P, R]] = {}
+        self._by_outline: dict[Hashable, Callable[P, R]] = {}
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.specialised(*args)(*args, **kwargs)
 
     def specialised(self, *args: Any) -> Callable[P, R]:
         """The machine code for arguments of these types. Keep it to skip the look-up."""
-        signature = tuple(numba.typeof(arg) for arg in args)
-        if signature not in self._by_signature:
+        outline = _outline(args)
+        if outline not in self._by_outline:
+            signature = tuple(numba.typeof(arg) for arg in args)
             with _compile_lock:
                 if signature not in self._by_signature:
                     self._by_signature[signature] = self._compile(signature)
-        return self._by_signature[signature]
+            self._by_outline[outline] = self._by_signature[signature]
+        return self._by_outline[outline]
 
     def _compile(self, signature: tuple[Any, ...]) -> Callable[P, R]:
         # One cache file for each signature: processes that share numba's index of several
@@ -115,6 +119,18 @@ class Kernel(Generic[P, R]):
         with contextlib.suppress(OSError):  # a full disk: the code is compiled, but not cached
             dispatcher.compile(signature)
         return cast(Callable[P, R], dispatcher.compile(signature))
+
+
+def _outline(value: Any) -> Hashable:
+    """Tells apart whatever numba gives different types, in a tenth of the time."""
+    if type(value) is np.ndarray:
+        return value.dtype, value.ndim, value.flags.num
+    if isinstance(value, tuple):
+        return type(value), *map(_outline, value)
+    if type(value) is float or (type(value) is int and abs(value) < 2**63):
+        return type(value)
+    outline: Hashable = value.dtype if isinstance(value, np.record) else numba.typeof(value)
+    return outline
 
 
 def _cache_folder() -> Path | None:

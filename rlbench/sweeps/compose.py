@@ -5,7 +5,7 @@ here, and it needs global state that a caller's own Hydra application may hold. 
 two steps beneath it, which is why hydra-core is held to 1.3.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -93,6 +93,19 @@ class Composer:
 def opening_comment(path: Path) -> str:
     first_line = path.read_text(encoding="utf-8", errors="replace").partition("\n")[0]
     return first_line.removeprefix("#").strip() if first_line.startswith("#") else ""
+
+
+def composer_for(config_dirs: tuple[str, ...], config_name: str) -> Composer:
+    """Composing takes longer than a small sweep, so conf/ is composed anew only if it changes."""
+    if config_dirs:
+        return Composer(config_dirs, config_name)
+    stats = ((file, file.stat()) for file in CONF.rglob("*.yaml"))
+    return _composer(config_name, tuple((file, s.st_mtime_ns, s.st_size) for file, s in stats))
+
+
+@lru_cache(maxsize=1)
+def _composer(config_name: str, state_of_files: object) -> Composer:
+    return Composer((), config_name)
 
 
 def read_yaml(path: Path) -> Config:

@@ -191,6 +191,8 @@ def checked(key: str, value: Any, keys: dict[str, Key] = KEYS) -> Any:
 
 def spelled(value: Any) -> str:
     """A value as it is typed on the command line."""
+    if type(value) in (str, int):
+        return str(value)
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     if isinstance(value, list | tuple):

@@ -16,7 +16,7 @@ from rlbench.engine.algorithm import CONTROL, PREDICTION, builtin
 from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.compose import Composer, Config, read_yaml, resolved
+from rlbench.sweeps.compose import Config, composer_for, read_yaml, resolved
 from rlbench.sweeps.keys import KEYS, MAX_RUNS, OPTION_KEYS, SETTING_KEYS, checked, spelled
 from rlbench.sweeps.request import Grid, Request, from_keywords
 from rlbench.sweeps.setting import Method, Setting, complete
@@ -43,7 +43,7 @@ def make_plan(request: Request) -> Plan:
 class _Planner:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.composer = Composer(request.config_dirs, request.config_name)
+        self.composer = composer_for(request.config_dirs, request.config_name)
         self.problems: dict[str, Problem] = {}
         self.settings: dict[str, Setting] = {}
         self.options: dict[str, Any] | None = None
@@ -270,14 +270,16 @@ def _method(node: Config) -> Method:
 
 def _columns(settings: list[Setting], given: list[str]) -> list[str]:
     """Keys with a value in some setting. Those that only steer measuring must differ, too."""
-    values: dict[str, set[str]] = {}
+    values: dict[str, set[Any]] = {}
     for setting in settings:
         for key, value in setting.keys.items():
-            values.setdefault(key, set()).add(spelled(value))
+            values.setdefault(key, set()).add(
+                str(value) if isinstance(value, list | dict) else value
+            )
     shown = [
         key
         for key in dict.fromkeys((*SETTING_KEYS, *values))
-        if values.get(key, {"null"}) != {"null"}
+        if values.get(key, {None}) != {None}
         and (key not in ("regret", "record_every") or len(values[key]) > 1)
     ]
     return ["algo", "env", *shown, *(key for key in given if key.startswith("env."))]

@@ -6,7 +6,7 @@ import gymnasium
 
 from rlbench.errors import InputError
 from rlbench.policy import Env, Policy, policy_of
-from rlbench.sweeps.compose import Composer
+from rlbench.sweeps.compose import composer_for
 from rlbench.sweeps.tables import Tables
 
 _NOT_GYMNASIUMS = ("env.bins", "env.low", "env.high", "env.start")
@@ -36,7 +36,7 @@ def config_of(tables: Tables, setting: int) -> dict[str, Any]:
 
 def gymnasium_env(config: dict[str, Any], **keywords: Any) -> Env:
     """The environment of a setting's configuration, with its options."""
-    name, composer = config["env"], Composer((), "config")
+    name, composer = config["env"], composer_for((), "config")
     if name in composer.choices("env"):
         name = composer.compose(("env", name))["env"].get("source") or name
     options = {
