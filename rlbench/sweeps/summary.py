@@ -53,7 +53,7 @@ def margin(count: int) -> float:
     return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) / np.sqrt(count))
 
 
-def share_interval(share: float, count: int) -> tuple[float, float]:
+def share_interval(share: float, count: float) -> tuple[float, float]:
     """Wilson's interval, which keeps a width when every run agrees."""
     spread = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / count
     half = (spread * share * (1 - share) + spread**2 / 4) ** 0.5

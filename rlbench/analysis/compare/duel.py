@@ -36,7 +36,7 @@ def duel(
     is_tied = np.isclose(first, second, rtol=ROUNDING, atol=0)
     wins = int(np.count_nonzero((first > second) & ~is_tied))
     losses = len(first) - wins - int(is_tied.sum())
-    lost = [np.count_nonzero(~np.isfinite(scores)) for scores in (first, second)]
+    lost = [int(np.isinf(scores).sum()) for scores in (first, second)]
     if any(lost):
         return _by_signs(wins, losses, lost[0] - lost[1], len(first), comparisons)
 

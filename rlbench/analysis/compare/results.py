@@ -16,7 +16,7 @@ from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.setting import Setting
 from rlbench.sweeps.tables import Tables
 
-Row = dict[str, Any]
+Row = dict[Any, Any]
 
 _TUNING_COLUMNS = ("score", "mean", "ci_low", "ci_high", "seeds", "diverged", "failed", "unscored")
 _DIFFERENCE_COLUMNS = (

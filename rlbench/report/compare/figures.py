@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -96,21 +97,19 @@ def _sensitivity(findings: Findings, task: Task, key: str, axes: Axes) -> None:
         means += filter(math.isfinite, rows["mean"])
         others = ", ".join(other for other in contender.tuned if other != key)
         colour, chosen = _colour(findings, contender.name), rows[rows["chosen"]]
-        look = {"color": colour, "marker": MARKERS[index % len(MARKERS)]}
+        look: dict[str, Any] = {"color": colour, "marker": MARKERS[index % len(MARKERS)]}
         label = literal(contender.name + f", at its best {others}" * bool(others))
-        ends = rows["ci_low"], rows["ci_high"]
+        low, high = drawable(rows["ci_low"]), drawable(rows["ci_high"])
         if is_numeric:
-            draw_curve(axes, rows["_x"], rows["mean"], *ends, label=label, **look)
+            draw_curve(axes, rows["_x"], rows["mean"], low, high, label=label, **look)
         else:
             axes.plot(rows["_x"], drawable(rows["mean"]), label=label, linestyle="", **look)
-        axes.vlines(rows["_x"], *map(drawable, ends), color=colour, alpha=0.5)
+        axes.vlines(rows["_x"], low, high, color=colour, alpha=0.5)
         axes.plot(chosen["_x"], drawable(chosen["mean"]), "o", ms=12, mfc="none", color=colour)
         if len(lost := rows["_x"][np.isinf(rows["mean"])]):
             worst = np.full(len(lost), 0.03 if task.better == "higher" else 0.97)
-            label, edge = (
-                f"{literal(contender.name)}: some runs had no score",
-                axes.get_xaxis_transform(),
-            )
+            label = f"{literal(contender.name)}: some runs had no score"
+            edge = axes.get_xaxis_transform()
             axes.plot(lost, worst, "x", ms=8, color=colour, transform=edge, label=label)
 
     if not is_numeric:
