@@ -126,6 +126,7 @@ def test_lost_runs_rank_last_and_never_win(rng):
     assert interquartile_mean(reckless).value == pytest.approx(stats.trim_mean(reckless, 0.25))
     assert duel(reckless, steady).verdict == "open"
     assert duel(np.full(40, LOST), steady).verdict == "worse"
+    assert duel(np.full(40, LOST), np.full(40, LOST)).verdict == "open"
     assert interquartile_mean(np.append(steady, [LOST] * 14)).value == LOST
     assert pick(np.stack([reckless, steady - 1, steady])).row == 2
 

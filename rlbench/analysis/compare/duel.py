@@ -11,6 +11,7 @@ from rlbench.arrays import Floats
 
 _POWER = float(stats.norm.ppf(0.8))  # the seeds needed give a verdict four times in five
 ROUNDING = 1e-10  # scores this close, relatively, differ only by the order of the arithmetic
+_VERDICTS = {1: "better", -1: "worse", 0: "open"}  # by the sign that is proven
 _UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
@@ -63,7 +64,7 @@ def duel(
 
     plain, corrected = interval(RISK), interval(risk, doubt[1], doubt[0])
     p_value, p_doubted = (max(mean.p_above(level), least_p) for level in (0.0, doubt[1]))
-    verdict = _verdict(sign * (corrected.low > 0), wins + losses)
+    verdict = _VERDICTS[sign * (corrected.low > 0)]
     needed = np.nan
     if verdict == "open" and lead:
         reach = mean.value - mean.interval(risk).low + doubt[1] + _POWER * mean.error
@@ -86,17 +87,13 @@ def _by_signs(wins: int, losses: int, more_lost: int, seeds: int, comparisons: i
     p_value = float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
     sign, risk = int(np.sign(wins - losses)), RISK / comparisons
     can_win = sign != 0 and sign * more_lost <= 0
-    verdict = _verdict(sign * (can_win and p_value < risk), wins + losses or not more_lost)
+    verdict = _VERDICTS[sign * (can_win and p_value < risk)]
     needed = np.nan
     if verdict == "open" and can_win:
         reach = critical(risk) + _POWER
         needed = _rounded_up(seeds * reach**2 * (wins + losses) / (wins - losses) ** 2)
     p_corrected = min(1.0, p_value * comparisons)
     return Duel(verdict, _UNKNOWN, _UNKNOWN, p_value, p_corrected, wins, losses, needed)
-
-
-def _verdict(proven_sign: int, differing: int) -> str:
-    return {1: "better", -1: "worse", 0: "open" if differing else "same"}[proven_sign]
 
 
 def _rounded_up(count: float) -> float:
