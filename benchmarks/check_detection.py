@@ -1,6 +1,6 @@
 """Plants bugs, one at a time, in a copy of the source, and shows whether `check` catches each.
 
-Usage: python benchmarks/check_detection.py [NAME...] [--reseed] [--results FOLDER] [key=value...]
+Usage: python benchmarks/check_detection.py [NAME...] [key=value...] [options]
 
 The names are those of check_patches.py, and the keys go to `check`. DQN is checked on 4 seeds.
 """
@@ -39,6 +39,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", metavar="NAME|key=value")
     parser.add_argument("--reseed", action="store_true", help="also change the tabular draws")
+    parser.add_argument("--quick", action="store_true", help="rerun one algorithm for each bug")
     parser.add_argument("--results", type=Path, help="the baseline; by default one is made afresh")
     parsed = parser.parse_intermixed_args()
     keys = [word for word in parsed.words if "=" in word]
@@ -57,7 +58,10 @@ def main() -> int:
         for name in names:
             patch, is_bug = PATCHES[name], name in BUGS
             patches = [patch] + [HARMLESS["other_random_numbers"]] * (parsed.reseed and is_bug)
-            done = check_patched(patches, [*patch.experiments.split(), f"results={results}", *keys])
+            words = [*patch.experiments.split(), f"results={results}", *keys]
+            done = check_patched(
+                patches, words + [f"algo={patch.algo}"] * (parsed.quick and is_bug)
+            )
             lines = done.stdout.splitlines()
             # A patch that only crashes, or changes nothing, does not test the statistics.
             if is_bug:

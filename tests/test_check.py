@@ -114,6 +114,12 @@ def test_a_subset_of_the_seeds_can_be_identical(bend):
     assert verdict("base", seeds=4) == "changed"
 
 
+def test_algo_leaves_the_other_algorithms_out(capsys):
+    store(algo=["td0", "mc", "sarsa"], seeds=3, episodes=5)
+    assert main(["check", "base", "algo=td0,mc"]) == 0
+    assert "identical (2 settings, 6 of 9 runs" in capsys.readouterr().out
+
+
 DAMAGE = {
     "deleted": Path.unlink,
     "emptied": lambda file: file.write_text(""),
@@ -210,6 +216,7 @@ def test_a_python_factory_is_refused_even_under_a_built_in_name():
         ([], "nothing to compare"),
         (["base", "alpha=0.1"], "does not take alpha"),
         (["base", "exatc=true"], "Did you mean exact?"),
+        (["base", "algo=td"], "Did you mean td0?"),
         (["base", "seeds=0"], "seeds=0 must be"),
         (["base", "seeds=1,2"], "takes one value"),
         (["base", "junit=base/runs.csv"], "among the stored results"),

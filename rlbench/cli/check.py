@@ -34,9 +34,9 @@ def main(arguments: list[str]) -> int:
             given[key] = value
         else:
             for key, values in from_overrides([word]).items():
-                if len(values) > 1:
+                if len(values) > 1 and key != "algo":
                     raise InputError(f"{key} takes one value.")
-                given[key] = values[0]
+                given[key] = values if len(values) > 1 else values[0]
     keys = completed(given)
 
     from rlbench.report.check import as_text, run_check

@@ -6,10 +6,16 @@ from typing import Any
 from rlbench.errors import InputError, suggest
 from rlbench.sweeps.keys import MAX_RUNS, OPTION_KEYS, Key, checked, flag, optional, text, whole
 
+
+def _names(value: Any) -> list[str]:
+    return list(map(text, value if isinstance(value, list | tuple) else [value]))
+
+
 KEYS = {
     "exact": Key(flag, "true fails on anything but identical"),
     "seeds": Key(optional(whole(1, MAX_RUNS)), "rerun only so many of each setting's seeds"),
     "dqn_seeds": Key(optional(whole(0, MAX_RUNS)), "the same for DQN alone; 0 leaves DQN out"),
+    "algo": Key(optional(_names), "rerun only the settings of these algorithms"),
     "results": Key(text, "the folder that `report` wrote; by default results"),
     "junit": Key(optional(text), "a file for the outcome as JUnit XML"),
     "markdown": Key(optional(text), "a file for a summary in Markdown"),

@@ -39,12 +39,15 @@ SPREAD_RUNS, DQN_SPREAD_RUNS = 100, 32
 class Scope:
     """How much to rerun, and how."""
 
+    algorithms: list[str] | None
     seeds: int | None
     dqn_seeds: int | None
     exact: bool
     options: dict[str, Any]  # of the sweep, such as n_jobs
 
     def seeds_for(self, setting: Setting, stored: Sketch) -> Ints:
+        if self.algorithms and setting.method.name not in self.algorithms:
+            return stored.seeds[:0]
         is_dqn = setting.method.kind == "dqn"
         most = self.dqn_seeds if is_dqn and self.dqn_seeds is not None else self.seeds
         # Scores that never vary cannot vouch for the rest of a subset's numbers.
