@@ -261,7 +261,7 @@ def test_dqn_can_be_thinned_or_left_out():
     without = rlbench.check("dqn", "tabular", dqn_seeds=0)
     assert without
     assert [each.verdict for each in without.verdicts] == ["skipped", "identical"]
-    with pytest.raises(rlbench.InputError, match="Nothing was compared"):
+    with pytest.raises(rlbench.InputError, match="Nothing to compare"):
         rlbench.check("dqn", dqn_seeds=0)
 
 
@@ -290,3 +290,9 @@ def test_a_python_function_is_refused():
     store(algo=learn, seeds=2, episodes=2)
     with pytest.raises(rlbench.InputError, match="algo=learn was a Python object"):
         rlbench.check("base")
+
+
+def test_worker_processes_from_another_directory_find_a_relative_policy(clone):
+    processes = {"n_jobs": 2, "backend": "loky"}
+    rlbench.sweep(seeds=4, **processes)  # its workers stay, in this directory
+    assert verdict(clone / "stored/a=1", **processes) == "identical"

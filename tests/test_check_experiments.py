@@ -62,10 +62,12 @@ def test_a_report_with_overrides_is_rerun_with_them(stored):
     assert (verdict.verdict, verdict.runs) == ("identical", 18)
 
 
-def test_swapped_algorithms_change_the_scores_and_flip_the_claim(stored, monkeypatch):
+@pytest.mark.parametrize("target", ["mine.yaml", "swept"])
+def test_swapped_algorithms_change_the_scores_and_flip_the_claim(stored, monkeypatch, target):
+    assert main(["experiment=mine.yaml", "out=swept", "plot=false"]) == 0
     td0, mc = (setting.runner() for setting in find_experiment("mine.yaml").plan().settings)
     monkeypatch.setattr(Setting, "runner", lambda self: mc if self.method.name == "td0" else td0)
-    outcome = rlbench.check("mine.yaml")
+    outcome = rlbench.check(target)
     assert "algo=td0 env=random_walk: mean_rms was" in str(outcome)
     assert not outcome
     assert '"TD is the more accurate.": was supported (-0.' in str(outcome)

@@ -15,7 +15,7 @@ import pandas as pd
 from rlbench.analysis.check.rerun import Scope, check_target
 from rlbench.analysis.check.targets import find_targets
 from rlbench.analysis.check.verdicts import CONSISTENT, SKIPPED, Verdict
-from rlbench.errors import InputError, suggest
+from rlbench.errors import InputError
 from rlbench.report.text import number, printable
 
 MOST_LINES = 12  # of each kind, for one target
@@ -93,9 +93,9 @@ def run_check(
 ) -> Check:
     """`keys` has a valid value for each of rlbench.analysis.check.keys.KEYS."""
     targets = find_targets(names, Path(keys["results"]).expanduser(), config_dirs)
-    known = {setting.method.name for target in targets for setting in target.plan.settings}
-    for algo in set(keys["algo"] or ()) - known:
-        raise InputError(f"algo={algo} is in none of these results. {suggest(algo, sorted(known))}")
+    options = {key: keys[key] for key in ("n_jobs", "backend", "progress") if keys[key] is not None}
+    scope = Scope(keys["algo"], keys["seeds"], keys["dqn_seeds"], keys["exact"], options)
+    scope.refuse_impossible(targets)
     files = {kind: Path(keys[kind]).expanduser() for kind in ("junit", "markdown") if keys[kind]}
     for kind, path in files.items():
         if any(path.resolve().is_relative_to(target.folder.resolve()) for target in targets):
@@ -104,14 +104,10 @@ def run_check(
             )
     for kind, path in files.items():
         _write(kind, path, "")  # fails before any work, and leaves no earlier outcome standing
-    options = {key: keys[key] for key in ("n_jobs", "backend", "progress") if keys[key] is not None}
-    scope = Scope(keys["algo"], keys["seeds"], keys["dqn_seeds"], keys["exact"], options)
     check = Check([])
     for target in targets:
         check.verdicts.append(check_target(target, scope, len(targets)))
         announce(check.verdicts[-1])
-    if all(verdict.verdict == SKIPPED for verdict in check.verdicts):
-        raise InputError("Nothing was compared: dqn_seeds=0 leaves out every setting.")
     for kind, path in files.items():
         _write(kind, path, getattr(check, kind)())
     return check

@@ -25,7 +25,7 @@ def compare_claims(
         new = stored if rerun is None else experiment.claims(rerun).set_index("claim")
     except (ValueError, LookupError) as error:
         return [Finding("claims", f"cannot be compared: {error}")], []
-    flips, notes = [], []
+    flips, notes = list[Finding](), list[Finding]()
     for name in stored.index.intersection(new.index):
         before, after = stored.loc[name], new.loc[name]
         verdicts = (str(before["verdict"]), str(after["verdict"]))
@@ -41,8 +41,8 @@ def _unfaithful(stored: pd.DataFrame, expected: pd.DataFrame) -> Iterator[Findin
     for name in stored.index.union(expected.index, sort=False):
         if list(stored.index).count(name) == 1 and name in expected.index:
             old, new = (table.loc[[name]] for table in (stored, expected))
-            numbers = (table[list(NUMBER_COLUMNS)].to_numpy(float) for table in (old, new))
-            is_close = np.allclose(*numbers, rtol=1e-3, atol=1e-9, equal_nan=True)
+            before, after = (table[list(NUMBER_COLUMNS)].to_numpy(float) for table in (old, new))
+            is_close = np.allclose(before, after, rtol=1e-3, atol=1e-9, equal_nan=True)
             if is_close and list(old["verdict"]) == list(new["verdict"]):
                 continue
         yield Finding(

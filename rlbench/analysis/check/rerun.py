@@ -25,7 +25,7 @@ from rlbench.analysis.check.verdicts import (
     Verdict,
 )
 from rlbench.arrays import Ints
-from rlbench.errors import InputError
+from rlbench.errors import InputError, suggest
 from rlbench.sweeps.manifest import checksum, is_data
 from rlbench.sweeps.setting import Setting
 from rlbench.sweeps.sweep import run_sweep
@@ -45,20 +45,36 @@ class Scope:
     exact: bool
     options: dict[str, Any]  # of the sweep, such as n_jobs
 
+    def includes(self, setting: Setting) -> bool:
+        is_named = not self.algorithms or setting.method.name in self.algorithms
+        return is_named and (setting.method.kind != "dqn" or self.dqn_seeds != 0)
+
+    def refuse_impossible(self, targets: list[Target]) -> None:
+        settings = [setting for target in targets for setting in target.plan.settings]
+        known = sorted({setting.method.name for setting in settings})
+        for algo in set(self.algorithms or ()).difference(known):
+            raise InputError(f"algo={algo} is in none of these results. {suggest(algo, known)}")
+        if not (settings := list(filter(self.includes, settings))):
+            raise InputError("Nothing to compare: dqn_seeds=0 leaves out every setting.")
+        try:
+            for setting in (setting for setting in settings if setting.method.kind == "dqn"):
+                setting.runner()  # needs torch, and perhaps a GPU
+        except InputError as error:
+            raise InputError(f"{error} (dqn_seeds=0 leaves DQN out.)") from None
+
     def seeds_for(self, setting: Setting, stored: Sketch) -> Ints:
-        if self.algorithms and setting.method.name not in self.algorithms:
-            return stored.seeds[:0]
         is_dqn = setting.method.kind == "dqn"
         most = self.dqn_seeds if is_dqn and self.dqn_seeds is not None else self.seeds
         # Scores that never vary cannot vouch for the rest of a subset's numbers.
-        if most is None or (most and not (stored.scores.sd > 0).any()):
+        if most is None or not (stored.scores.sd > 0).any():
             return stored.seeds
-        return stored.seeds[: next(size for size in (0, *SUBSETS) if size >= most)]
+        return stored.seeds[: next(size for size in SUBSETS if size >= most)]
 
 
 def check_target(target: Target, scope: Scope, checks: int) -> Verdict:
     """`checks` is the number of targets that share the chance of a false alarm."""
-    return _Check(target, scope).verdict(checks)
+    with contextlib.chdir(target.directory):
+        return _Check(target, scope).verdict(checks)
 
 
 class _Check:
@@ -68,14 +84,14 @@ class _Check:
         configs = [entry["config"] for entry in target.manifest["settings"]]
         planned = [setting.description for setting in target.plan.settings]
         # A sweep's settings keep their stored names, even if rlbench has since gained a key.
-        names = map(setting_name, planned if target.experiment else configs)
+        names = map(setting_name, planned if target.is_report else configs)
         self.settings = dict(zip(names, target.plan.settings, strict=True))
         self.labels = _labels({setting_name(c): c for c in (*configs, *planned)})
 
     def verdict(self, checks: int) -> Verdict:
         old = self._stored()
-        seeds = {name: self.scope.seeds_for(self.settings[name], old[name]) for name in old}
-        seeds = {name: chosen for name, chosen in seeds.items() if len(chosen)}
+        included = (name for name in old if self.scope.includes(self.settings[name]))
+        seeds = {name: self.scope.seeds_for(self.settings[name], old[name]) for name in included}
         runs, stored_runs = sum(map(len, seeds.values())), sum(len(s.seeds) for s in old.values())
         new, tables = self._rerun(seeds)
         for name, sketch in new.items():
@@ -107,7 +123,7 @@ class _Check:
         """The sketches of the settings that can be rerun."""
         folder, manifest = self.target.folder, self.target.manifest
         try:
-            if self.target.experiment:
+            if self.target.is_report:
                 old = read_baseline(folder)
             else:
                 old = sketches(open_tables(folder, manifest))
@@ -130,8 +146,7 @@ class _Check:
             settings=[dataclasses.replace(self.settings[n], seeds=s) for n, s in seeds.items()],
             options=self.target.plan.options | self.scope.options | {"out": None},
         )
-        with contextlib.chdir(self.target.directory):
-            tables = run_sweep(plan)
+        tables = run_sweep(plan)
         return dict(zip(seeds, sketches(tables).values(), strict=True)), tables
 
 

@@ -66,7 +66,8 @@ class Sketch:
 
 
 def tolerance(value: Floats, is_random: Any = True) -> Floats:
-    return np.abs(value) * np.where(is_random, RANDOM_TOLERANCE, FIXED_TOLERANCE) + NEAR_ZERO
+    share: Floats = np.where(is_random, RANDOM_TOLERANCE, FIXED_TOLERANCE)
+    return np.abs(value) * share + NEAR_ZERO
 
 
 def rounded(value: float, digits: int = RANDOM_DIGITS) -> float:
@@ -170,7 +171,7 @@ Columns = tuple[Any, Floats, Floats]  # labels, means, and the widths of their i
 
 def _columns(labels: "pd.Series[Any]", table: pd.DataFrame, mean: str) -> Columns:
     width = table["ci_high"].astype(float) - table["ci_low"].astype(float)
-    return labels.to_numpy(object), table[mean].to_numpy(float), width.to_numpy(float)
+    return labels.to_numpy(object), table[mean].to_numpy(float), np.asarray(width, np.float64)
 
 
 def _curves(curves: pd.DataFrame) -> Columns:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rlbench.analysis.experiment import Experiment, experiment_names, find_experiment
+from rlbench.analysis.stored import CLAIMS
 from rlbench.errors import InputError, suggest
 from rlbench.sweeps.keys import checked
 from rlbench.sweeps.manifest import MANIFEST, Manifest, read_manifest
@@ -18,11 +19,16 @@ from rlbench.sweeps.request import Grid, Request
 @dataclass(frozen=True)
 class Target:
     name: str
-    folder: Path
+    folder: Path  # absolute
     manifest: Manifest
     plan: Plan  # with the stored seeds still to be put in
     directory: Path  # where the plan's relative paths start
-    experiment: Experiment | None  # None for a sweep, whose plan follows the manifest's order
+    experiment: Experiment | None  # whose claims are stored
+
+    @property
+    def is_report(self) -> bool:
+        """Otherwise it is a sweep, whose plan follows the order of its manifest."""
+        return bool(self.manifest.get("report"))
 
 
 def find_targets(
@@ -48,12 +54,12 @@ def find_targets(
             if manifest.get("report"):
                 experiment = experiment or find_experiment(manifest["experiment"], config_dirs)
                 plan = experiment.plan(manifest.get("overrides"))
-                target = Target(name, folder, manifest, plan, Path(), experiment)
+                target = Target(name, folder.resolve(), manifest, plan, Path(), experiment)
             else:
                 target = _sweep(name, folder, manifest, config_dirs)
         except (KeyError, TypeError, AttributeError):
             raise InputError(f"{folder / MANIFEST} is damaged.") from None
-        found[folder.resolve()] = target
+        found[target.folder] = target
     return list(found.values())
 
 
@@ -70,12 +76,17 @@ def _sweep(name: str, folder: Path, manifest: Manifest, config_dirs: tuple[str, 
     given = [Path(each).resolve() for each in config_dirs]
     recorded = [start / each for each in manifest["config_dirs"]]
     configs = tuple(str(each.resolve()) for each in (*given, *filter(Path.is_dir, recorded)))
+    judged = CLAIMS in manifest["files"]
+    # Only a claim can need the history or the updates.
+    shared: Grid = {key: [judged and value] for key, value in manifest["options"].items()}
+    shared["seeds"] = [1]
     errors = []
     # A folder that was moved no longer leads back to its files, which may be here instead.
     for directory in filter(Path.is_dir, (made_in, Path.cwd())):
         try:
             with contextlib.chdir(directory):
-                plan = make_plan(Request({"seeds": [1], "raw": [False]}, arms, configs))
+                plan = make_plan(Request(shared, arms, configs))
+                experiment = find_experiment(manifest["experiment"], configs) if judged else None
                 for setting in plan.settings:
                     setting.inputs()  # refuses a file that is not there
         except InputError as error:
@@ -83,7 +94,7 @@ def _sweep(name: str, folder: Path, manifest: Manifest, config_dirs: tuple[str, 
             continue
         if len(plan.settings) != len(arms):
             raise InputError(f"{name} cannot be rerun: some of its settings are now the same.")
-        return Target(name, folder, manifest, plan, directory, None)
+        return Target(name, start, manifest, plan, directory, experiment)
     raise InputError(errors[0])
 
 
