@@ -24,6 +24,8 @@ from rlbench.sweeps.plan import make_plan  # noqa: E402
 from rlbench.sweeps.request import python_request  # noqa: E402
 
 SEEDS = 32
+# rejax's network is always 64 x 64.
+SHARED = {"hidden": [64, 64], "batch_size": 64, "train_every": 4, "lr": 0.012}
 SHORT = {"steps": 5000, "buffer_size": 5000, "epsilon_decay": 1000}
 NO_EVALUATION = {"record_every": 10**9, "eval_episodes": 1, "eval_steps": 1}
 
@@ -52,7 +54,7 @@ def per_update(title, setting, options):
     def row(name, seconds, note=""):
         print(f"  {name:<30}{seconds / updates * 1e6:8.1f}  {note}", flush=True)
 
-    print(f"{title}: CPU microseconds for each seed and update, one core")
+    print(f"64 x 64, batch 64, {title}: CPU microseconds for each seed and update, one core")
     stacked, alone = ours(setting, SEEDS), ours(setting, 1)
     row(f"rlbench, {SEEDS} seeds", stacked)
     row("rlbench, one seed", alone)
@@ -71,9 +73,9 @@ def one_core(options):
     process.cpu_affinity(cores[:1])  # the peers inherit this
     try:
         ours(setting(**SHORT), 2)  # imports torch and compiles
-        per_update("The defaults", setting(), options)
+        per_update("50,000 steps", setting(**SHARED), options)
         # rejax's time for an update grows with its buffer, and ours hardly does.
-        per_update("5,000 steps and a buffer to match", setting(**SHORT), options)
+        per_update("5,000 steps and a buffer to match", setting(**SHARED, **SHORT), options)
     finally:
         process.cpu_affinity(cores)
 
@@ -81,7 +83,7 @@ def one_core(options):
 def two_cores(_options):
     def seconds(**keys):
         start = time.perf_counter()
-        rlbench.sweep(algo="dqn", progress=False, **NO_EVALUATION, **keys)
+        rlbench.sweep(algo="dqn", progress=False, **SHARED, **NO_EVALUATION, **keys)
         return time.perf_counter() - start
 
     print("Two cores against one: wall seconds, workers already started")

@@ -24,7 +24,8 @@ from rlbench.errors import InputError
 from rlbench.policy import policy_of
 
 DATA = Path(__file__).parent / "data"
-SMALL = {"hidden": [16], "learning_starts": 50, "train_every": 1, "target_period": 20}
+SMALL = {"hidden": [16], "lr": 0.012, "batch_size": 64}
+SMALL |= {"learning_starts": 50, "train_every": 1, "target_period": 20}
 
 
 def policy(block, seed, env=None):
@@ -90,6 +91,7 @@ def test_a_run_on_compiled_cartpole_equals_one_on_gymnasiums():
     ("source", "keys"),
     [
         ("CartPole-v1", {}),
+        ("CartPole-v1", {"hidden": [64, 64], "batch_size": 64}),
         ("CartPole-v1", {"hidden": [33, 50], "batch_size": 37, "eval_episodes": 5}),
         ("CartPole-v1", {"hidden": [100, 30, 21], "batch_size": 130, "double": True}),
         ("CartPole-v1", {"hidden": [256, 256], "loss": "huber", "replay": False}),

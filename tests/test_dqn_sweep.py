@@ -57,7 +57,7 @@ def test_a_policy_is_its_seeds_network_and_loads_into_torch(folder):
     stacked = rlbench.load(folder).networks(1)["0.weight"]
     np.testing.assert_array_equal(policy.weights["0.weight"], stacked[2])
     nn = torch.nn
-    net = nn.Sequential(nn.Linear(4, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 2))
+    net = nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 2))
     net.load_state_dict({name: torch.tensor(array) for name, array in policy.weights.items()})
     from_file = load_policy(folder / "networks" / "1.safetensors", seed=2)
     for s in np.random.default_rng(0).normal(size=(20, 4)).astype(np.float32):

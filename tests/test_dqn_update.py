@@ -103,7 +103,7 @@ LEGAL = np.arange(3) < np.array([[1], [3], [2], [3], [1]])
 )
 def test_each_update_equals_autograd_and_adam_seed_by_seed(shape, keys, monkeypatch):
     base = {"steps": 24, "learning_starts": 12, "train_every": 2, "target_period": 7, "gamma": 0.9}
-    hp = hyperparameters(**base | {"lr": 0.01, "lr_final": 0.002} | keys)
+    hp = hyperparameters(**base | {"batch_size": 64, "lr": 0.01, "lr_final": 0.002} | keys)
     batches = []
 
     class Watched(ReplayBuffer):

@@ -33,13 +33,13 @@ algo:
 
 seeds: 32
 steps: 50000
-hidden: [64, 64]
-lr: 0.012
+hidden: [32, 32]
+lr: 0.04
 lr_final: 0.0
-batch_size: 64
+batch_size: 128
 buffer_size: 50000
 learning_starts: 1000
-train_every: 4
+train_every: 8
 target_period: 200
 replay: true
 double: false
