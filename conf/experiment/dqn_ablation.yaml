@@ -2,7 +2,7 @@
 env: cartpole
 algo: dqn
 replay: [true, false]
-lr: [0.002, 0.005, 0.012]
+lr: [0.005, 0.015, 0.04]
 seeds: 16
 raw: false
 arms:
