@@ -6,10 +6,20 @@ from typing import TYPE_CHECKING, Any
 from rlbench.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from rlbench.api import Result, check, load, sweep
+    from rlbench.api import Result, check, load, sweep, verify
     from rlbench.comparison import Comparison, compare
 
-__all__ = ["Comparison", "InputError", "Result", "RunError", "check", "compare", "load", "sweep"]
+__all__ = [
+    "Comparison",
+    "InputError",
+    "Result",
+    "RunError",
+    "check",
+    "compare",
+    "load",
+    "sweep",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """The Python interface."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rlbench.policy import Policy
     from rlbench.report.check import Check
     from rlbench.report.style import Style
+    from rlbench.verification.verdict import Verification
 
 
 class Result(Tables):
@@ -107,3 +108,16 @@ def check(
     from rlbench.report.check import run_check
 
     return run_check(targets, completed(keys), (os.fspath(config_dir),) if config_dir else ())
+
+
+def verify(
+    algo: str | Callable[..., Any], against: str | None = None, **keys: Any
+) -> "Verification":
+    """Check your function against a built-in method, as `python -m rlbench verify` does.
+
+    The outcome is true if it passed, prints as the report, and has the `difference` and `mistakes`.
+    """
+    from rlbench.verification.verifier import run_verification
+
+    keys |= {"algo": algo, "against": against}
+    return run_verification(python_request("verify", (), (), None, keys))

@@ -13,6 +13,7 @@ COMMANDS = {
     "check": "reruns experiments or sweep folders, and compares with what is stored",
     "compare": "tunes each algorithm, then says which is better on fresh seeds",
     "gif": "records a trained DQN playing an episode",
+    "verify": "checks your own algorithm against a built-in one, and names its mistake",
     "list": "the algorithms, environments and experiments",
 }
 

@@ -7,7 +7,7 @@ algorithms need no logging code.
 import contextlib
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from rlbench.arrays import Floats, Ints
 from rlbench.engine.algorithm import is_estimate
 from rlbench.engine.tabular import TabularRunner
 from rlbench.engine.workspace import Workspace
+from rlbench.envs.model import Problem
 
 MAX_UPDATES = 2_000_000
 
@@ -86,7 +87,7 @@ def _unwatched(value: Any) -> Any:
     return value.view(np.ndarray) if isinstance(value, WatchedTable) else value
 
 
-def number_among(variables: Mapping[str, Any], names: str, otherwise: float) -> float:
+def _number_among(variables: Mapping[str, Any], names: str, otherwise: float) -> float:
     """The first of the variables with these names that holds a single number."""
     found = (variables.get(name) for name in names.split())
     return next((float(value) for value in found if isinstance(value, Real)), otherwise)
@@ -107,31 +108,41 @@ class _Full(BaseException):
     """Stops the run. No Exception, which would be taken for a fault in a user's function."""
 
 
-def list_updates(runner: TabularRunner, seed: int) -> list[Update]:
-    """The run's first MAX_UPDATES updates."""
-    problem = runner.problem
-    updates: list[Update] = []
+def watch_estimates(
+    space: Workspace, names: Sequence[str], problem: Problem, run: Any, updates: list[Update]
+) -> None:
+    """Has the named tables, or else the main one, add each of their updates to the list.
 
-    def watch(name: str, table: Floats, run: Any) -> WatchedTable:
+    `run` has the `episode` and the `steps` so far.
+    """
+
+    def watch(name: str, table: Floats) -> WatchedTable:
         def note(entry: int, before: float, after: float, variables: Mapping[str, Any]) -> None:
             if len(updates) == MAX_UPDATES:
                 raise _Full
             s, a = divmod(entry, table.size // len(table))
             action = problem.actions[problem.action_ids[s, a]] if table.ndim == 2 else None
-            step = int(number_among(variables, "tau t", run.steps - 1))
-            target = number_among(variables, "target td_target G", math.nan)
-            error = number_among(variables, "delta td_error", target - before)
+            step = int(_number_among(variables, "tau t", run.steps - 1))
+            target = _number_among(variables, "target td_target G", math.nan)
+            error = _number_among(variables, "delta td_error", target - before)
             where = (run.episode + 1, step, name, problem.states[s], action)
             updates.append(Update(*where, target, error, before, after))
 
         return watched(table, note)
 
+    for name in names:
+        space.arguments[name] = watch(name, space.arguments[name])
+    if not names:
+        space.table = watch("Q" if space.table.ndim == 2 else "V", space.table)
+
+
+def list_updates(runner: TabularRunner, seed: int) -> list[Update]:
+    """The run's first MAX_UPDATES updates."""
+    updates: list[Update] = []
+
     def attach(space: Workspace, run: Any) -> None:
-        estimates = list(filter(is_estimate, space.arguments))
-        for name in estimates:
-            space.arguments[name] = watch(name, space.arguments[name], run)
-        if not estimates:
-            space.table = watch("Q" if space.table.ndim == 2 else "V", space.table, run)
+        names = list(filter(is_estimate, space.arguments))
+        watch_estimates(space, names, runner.problem, run, updates)
 
     with contextlib.suppress(_Full):
         runner.run_plain(np.array([seed]), attach)

@@ -40,6 +40,10 @@ def make_plan(request: Request) -> Plan:
     return _Planner(request).plan()
 
 
+def is_own_algorithm(algo: Any) -> bool:
+    return callable(algo) or re.search(r"\.py(:\w*)?$", str(algo)) is not None
+
+
 class _Planner:
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -145,7 +149,7 @@ class _Planner:
         return _method(config["algo"]), config
 
     def _own_method(self, algo: Any) -> Method | None:
-        if not (callable(algo) or re.search(r"\.py(:\w*)?$", str(algo))):
+        if not is_own_algorithm(algo):
             return None
         if algo not in self.own_methods:
             from rlbench.sweeps.own_method import own_method

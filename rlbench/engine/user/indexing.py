@@ -78,9 +78,11 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        match node:
-            case ast.Assign([ast.Name(name)], ast.Dict() | ast.Call(ast.Name("dict"))):
-                self.dictionaries.add(name)
+        names, values = (getattr(side, "elts", [side]) for side in (node.targets[0], node.value))
+        for pair in zip(names, values, strict=False):
+            match pair:
+                case ast.Name(name), ast.Dict() | ast.Call(ast.Name("dict")):
+                    self.dictionaries.add(name)
         return self.generic_visit(node)
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:

@@ -1,0 +1,147 @@
+"""Puts the user's function through a trial, and writes down what it did.
+
+A control method picks its own actions, however it likes. The reference then replays them.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.arrays import Floats
+from rlbench.engine.algorithm import PREDICTION, Algorithm, is_estimate
+from rlbench.engine.episode import Exploration, Simulator
+from rlbench.engine.updates import Update, watch_estimates
+from rlbench.engine.user.algorithm import UserAlgorithm
+from rlbench.engine.user.locations import AlgorithmError
+from rlbench.engine.user.plain import PlainRun, running
+from rlbench.engine.workspace import Workspace
+from rlbench.engine.worlds import Move
+from rlbench.verification.experience import Episode, Trial
+
+_OTHER_NAMES = {
+    "alpha": "a lr eta learning_rate step step_size stepsize",
+    "gamma": "g y discount discount_factor discount_rate",
+    "epsilon": "e eps explore exploration",
+    "lam": "l lambda_ _lambda lambd lamb lamda lmbda lmbd lmb trace_decay",
+    "n": "n_step n_steps nstep nsteps steps",
+    "policy": "pi target target_policy",
+    "behavior": "b mu behaviour behavior_policy behaviour_policy",
+}
+_MEANINGS = {name: key for key, names in _OTHER_NAMES.items() for name in names.split()}
+
+
+def keys_of(algorithm: Algorithm) -> dict[str, str]:
+    """Its hyperparameters, from rlbench's name for each to its own."""
+    own = algorithm.keys
+    return {name if _MEANINGS.get(name) in own else _MEANINGS.get(name, name): name for name in own}
+
+
+def estimates(space: Workspace, names: tuple[str, ...]) -> Floats:
+    """A copy of the tables that are compared: those named, or else the main one."""
+    return np.array([space.arguments[name] for name in names] or [space.table])
+
+
+class Played(NamedTuple):
+    episode: Episode
+    before_steps: list[Floats]  # the estimates, each time that a control method called env.step
+    after: Floats
+    updates: list[Update]
+
+
+@dataclass
+class Record:
+    trial: Trial
+    tables: tuple[str, ...]
+    played: list[Played] = field(default_factory=list)
+    error: str = ""  # what stopped the next episode
+    left_the_log: bool = False
+    main_table: Floats | None = None  # as it ended
+
+
+class _LeftTheLog(BaseException):
+    """No Exception, which would be taken for a fault in the function."""
+
+
+class Stage:
+    """The user's function on one trial's tables, and the world of the episode that it is in."""
+
+    def __init__(self, algorithm: UserAlgorithm, trial: Trial, tables: tuple[str, ...]) -> None:
+        self.algorithm, self.trial, self.tables = algorithm, trial, tables
+        names = keys_of(algorithm)
+        values = algorithm.defaults | dict(trial.keys)
+        values |= {own: trial.keys[key] for key, own in names.items() if key in trial.keys}
+        policies = {names[key]: table for key, table in trial.policies.items() if key in names}
+        self.space = Workspace(algorithm, trial.log, values, policies)
+        self.run: Any = SimpleNamespace()
+        epsilon = trial.keys["epsilon"]
+        self.env = Simulator(
+            world=self,  # type: ignore[arg-type]
+            run=self.run,
+            action_counts=trial.log.action_counts,
+            visits=self.space.visits,
+            exploration=Exploration(epsilon, epsilon),
+            gamma=trial.keys["gamma"],
+            time_limit=len(trial.log.state),
+        )
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
+        with running(self.algorithm.snapshot, self.algorithm.name), np.errstate(all="ignore"):
+            self._learn = PlainRun(self.algorithm.snapshot, 0, self.space.arguments)
+            yield
+
+    def play(self, number: int, episode: Episode) -> Episode:
+        """The episode as it went."""
+        self._episode = episode
+        self._actions: list[int] = []
+        self.before_steps: list[Floats] = []
+        self.env.prepare(0, number)
+        if self.algorithm.kind == PREDICTION:
+            self._learn(self.space.table, *episode)
+            return episode
+        self._learn(self.space.table, self.env)
+        if len(self._actions) < len(episode.actions):
+            raise ValueError("it returned before its episode ended")
+        return episode._replace(actions=np.array(self._actions))
+
+    def start(self, run: Any) -> int:
+        return int(self._episode.states[0])
+
+    def move(self, run: Any, a: int) -> Move:
+        states, actions, rewards, terminated = self._episode
+        t = run.steps
+        if self.trial.source and a != actions[t]:
+            raise _LeftTheLog
+        self._actions.append(int(a))
+        self.before_steps.append(estimates(self.space, self.tables))
+        is_last = t + 1 == len(rewards)
+        ends = is_last and terminated
+        return int(states[t + 1]), float(rewards[t]), ends, is_last and not ends
+
+    def scripted_action(self, run: Any) -> int:
+        actions = self._episode.actions
+        return int(actions[run.steps]) if self.trial.source and run.steps < len(actions) else -1
+
+
+def record(algorithm: UserAlgorithm, reference: Algorithm, trial: Trial) -> Record:
+    result = Record(trial, tuple(filter(is_estimate, reference.parameters)))
+    stage = Stage(algorithm, trial, result.tables)
+    updates: list[Update] = []
+    watch_estimates(stage.space, result.tables, trial.log, stage.run, updates)
+    try:
+        with stage.opened():
+            for number, episode in enumerate(trial.episodes()):
+                episode = stage.play(number, episode)
+                after = estimates(stage.space, result.tables)
+                result.played.append(Played(episode, stage.before_steps, after, updates.copy()))
+                updates.clear()
+    except AlgorithmError as error:
+        result.error = str(error)
+    except _LeftTheLog:
+        result.left_the_log = True
+    result.main_table = np.array(stage.space.table)
+    return result

@@ -1,0 +1,171 @@
+"""From what the user asked for, to a reference and the trials to run."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from rlbench.engine.algorithm import Algorithm, builtin, is_estimate
+from rlbench.engine.tabular import TabularRunner
+from rlbench.engine.user.algorithm import load_algorithm
+from rlbench.engine.user.guards import USE_STEP_SIZE
+from rlbench.envs.model import Log
+from rlbench.errors import InputError, suggest
+from rlbench.sweeps.compose import Composer
+from rlbench.sweeps.keys import checked, spelled
+from rlbench.sweeps.plan import is_own_algorithm, make_plan
+from rlbench.sweeps.request import Request
+from rlbench.verification.experience import TRIALS, Trial, script, scripted_policies
+from rlbench.verification.recording import keys_of
+
+MAX_STEPS, MAX_ENTRIES = 2_000, 5_000  # of a user's log; every step keeps a copy of the table
+
+_POLICIES = ("policy", "behavior")
+_TELLING = {"n", "lam", "behavior"}  # the keys that tell families of methods apart
+# What a Workspace asks for besides. A watched state has batch TD solve after every episode.
+_MEASURING = {"watch_state": "", "episodes": 1}
+
+
+class Setup:
+    def __init__(self, request: Request) -> None:
+        for key, values in request.values.items():
+            if len(values) > 1:
+                raise InputError(f"{key} takes one value here.")
+        given = {key: values[0] for key, values in request.values.items()}
+        source, self.against = given.pop("algo", None), given.pop("against", None)
+        if not is_own_algorithm(source):
+            raise InputError("Name your function, as in: verify algo=my_td.py:learn against=td0")
+        self.algorithm = load_algorithm(source, spelled(getattr(source, "func", source)))
+        self.names = keys_of(self.algorithm)
+        self._request, self._composer = request, Composer(request.config_dirs, request.config_name)
+        self._env = {key: given.pop(key) for key in list(given) if re.match(r"env\b", key)}
+        self._given = self._checked(given)
+
+    def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
+        meanings = {own: key for key, own in self.names.items()}
+        known = [*TRIALS, *_POLICIES, *self.algorithm.keys]
+        values = {}
+        for name, value in given.items():
+            if name not in known:
+                hint = suggest(name, ["against", "env", *known])
+                raise InputError(f"{name} is not a key of verify, nor of your function. {hint}")
+            key = meanings.get(name, name)
+            values[key] = checked(key, value) if key in TRIALS else value
+        for key, own in self.names.items():
+            if key not in (*TRIALS, *_POLICIES, *values) and own not in self.algorithm.defaults:
+                raise InputError(
+                    f"{own} has no default. Give it one, add {own}=VALUE, or use rlbench's name "
+                    f"for it: {', '.join((*TRIALS, *_POLICIES))}."
+                )
+        if isinstance(values.get("epsilon"), str) or values.get("init", 0) is None:
+            raise InputError("verify needs epsilon and init to be numbers.")
+        if isinstance(values.get("alpha"), str) and "alpha" in self.names and not self._schedules:
+            raise InputError(f"alpha={values['alpha']}: {USE_STEP_SIZE}.")
+        if values.keys() & _POLICIES and not self._env:
+            raise InputError("policy= and behavior= go with your own episodes: add env=FILE.csv.")
+        return values
+
+    @property
+    def _schedules(self) -> bool:
+        return self.names.get("alpha") == "alpha" and "step_size" in self.algorithm.snapshot.names
+
+    @cached_property
+    def methods(self) -> dict[str, Algorithm]:
+        nodes = {
+            name: self._composer.compose(("algo", name))["algo"]
+            for name in self._composer.choices("algo")
+        }
+        tabular = {name: node for name, node in nodes.items() if node["kind"] != "dqn"}
+        return {name: builtin(node["kind"], node["function"]) for name, node in tabular.items()}
+
+    def candidates(self) -> list[str]:
+        """The method asked for, or else those that its name or its arguments suggest."""
+        kind, tables = self.algorithm.kind, _estimates(self.algorithm)
+        if (name := self.against) is not None:
+            if not isinstance(name, str) or name not in self.methods:
+                hint = suggest(spelled(name), self.methods)
+                raise InputError(f"against={spelled(name)} is no tabular method. {hint}")
+            if self.methods[name].kind != kind:
+                raise InputError(
+                    f"{name} is a {self.methods[name].kind} method, "
+                    f"but {self.algorithm.name} has the arguments of a {kind} method."
+                )
+            if missing := sorted(_estimates(self.methods[name]) - tables):
+                raise InputError(f"against={name}: take the tables {' and '.join(missing)}.")
+            return [name]
+        alike = [
+            name
+            for name, method in self.methods.items()
+            if method.kind == kind
+            and _estimates(method) == tables
+            and _TELLING & set(method.keys) == _TELLING & {*self.names, *self._given}
+        ]
+        *_, file, function = ["", *re.split(r"[/\\:]", self.algorithm.name.lower())]
+        for text in (function, file):
+            for name in sorted(alike, key=len, reverse=True):
+                if re.search(f"(?<![a-z]){name.replace('_', '_?')}(?![a-z])", text):
+                    return [name]
+        return sorted(alike, key=lambda name: len(self.methods[name].parameters))
+
+    def keys_shown(self, name: str, trial: Trial) -> list[str]:
+        reference = self.methods[name]
+        used = {*reference.keys, "init", *["epsilon"] * (name == "expected_sarsa")}
+        return [key for key in TRIALS if key in used and trial.keys[key] is not None]
+
+    def scripted_trials(self, name: str) -> list[Trial]:
+        """A key that the function takes is varied, unless it was given."""
+        reference, defaults = self.methods[name], self._composer.compose(("algo", name))
+        fixed = {
+            key: checked(key, defaults[key])
+            for key in ("lam", "n", "visit", "trace", "weighting")
+            if key not in self.names
+        }
+        if "alpha" not in self.names:
+            fixed["alpha"] = "1/N"
+        trials = []
+        for number, values in enumerate(zip(*TRIALS.values(), strict=True)):
+            keys = dict(zip(TRIALS, values, strict=True)) | fixed
+            # With traces there is more than one fair way to count updates.
+            if number == 3 and self._schedules and "traces" not in reference.parameters:
+                keys["alpha"] = "1/N"
+            policies = scripted_policies(number)
+            is_optional = self.algorithm.defaults.get(self.names.get("policy", ""), 0) is None
+            is_left_out = "policy" not in self.names or (is_optional and number % 2 == 0)
+            if is_left_out and (name == "expected_sarsa" or "policy" not in reference.keys):
+                policies["policy"] = None
+            trials.append(Trial(script(number), _MEASURING | keys | self._given, policies))
+        return trials
+
+    def own_trials(self, name: str, template: Trial) -> list[Trial]:
+        """The user's episodes, if any, with the values that a sweep would use on them."""
+        if not self._env:
+            return []
+        reference, defaults = self.methods[name], self.algorithm.defaults
+        values = {key: defaults[own] for key, own in self.names.items() if own in defaults}
+        values |= {"alpha": "1/N"} if "alpha" not in self.names else {}
+        usable = (*reference.keys, "init", *["epsilon"] * (reference.kind == "control"))
+        values = {key: value for key, value in (values | self._given).items() if key in usable}
+        grid: Mapping[str, Any] = {"algo": name} | self._env | values
+        request = replace(self._request, values={key: [value] for key, value in grid.items()})
+        (setting,) = make_plan(request).settings
+        log, source = setting.problem, setting.env["name"]
+        if not isinstance(log, Log):
+            raise InputError(f"env={source} holds no episodes. verify takes a CSV of them.")
+        if len(log.state) > MAX_STEPS or log.legal.size > MAX_ENTRIES:
+            raise InputError(
+                f"{source} is too large for verify, which takes {MAX_STEPS:,} steps "
+                f"and {MAX_ENTRIES:,} state-action pairs."
+            )
+        runner = setting.runner()
+        assert isinstance(runner, TabularRunner)
+        keys = {**template.keys, **{k: v for k, v in setting.keys.items() if k in TRIALS}}
+        keys["alpha"] = template.keys["alpha"] if keys["alpha"] is None else keys["alpha"]
+        keys["epsilon"] = 0.1 if isinstance(keys["epsilon"], str) else keys["epsilon"]
+        if isinstance(keys["alpha"], str) and "alpha" in self.names and not self._schedules:
+            keys["alpha"] = template.keys["alpha"]
+        return [Trial(log, keys, runner.policies, source)]
+
+
+def _estimates(algorithm: Algorithm) -> set[str]:
+    return set(filter(is_estimate, algorithm.parameters))

@@ -1,0 +1,299 @@
+"""Known ways to depart from a built-in method: mistakes, and a few fair readings of it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rlbench.algorithms.returns import Visit
+from rlbench.algorithms.schedules import Decay
+from rlbench.engine.algorithm import Algorithm
+from rlbench.verification import rules
+from rlbench.verification.experience import Episode
+from rlbench.verification.rules import UnclearedTraces, one_step
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The reference with one thing changed. `of` names methods, or arguments that they take."""
+
+    name: str
+    advice: str
+    of: str = ""
+    # New arguments, from the old ones and `episode`, `previous`, `counts` and `width`.
+    change: Callable[[Any], Mapping[str, Any]] = lambda _: {}
+    edit: Callable[[Episode], Episode] = lambda episode: episode
+    write: Callable[[float, float, float], float] | None = None  # from old value, target and alpha
+    rule: Callable[..., None] | None = None
+    flaws: str = ""
+    method: Algorithm | None = None
+    is_fair: bool = False  # textbooks differ, so this is no mistake
+    is_special_case: bool = False  # the reference could do the same, by a fluke of its choices
+
+    def applies_to(self, name: str, reference: Algorithm) -> bool:
+        return not self.of or bool({name, *reference.parameters} & set(self.of.split()))
+
+    def goes_with(self, other: "Variant") -> bool:
+        bodies = {variant.rule or variant.method for variant in (self, other)} - {None}
+        return self.name != other.name and len(bodies) < 2 and not (self.write and other.write)
+
+
+_TD = "td0 off_policy_td nstep_td sarsa nstep_sarsa"
+_ONE_STEP = "sarsa q_learning expected_sarsa off_policy_sarsa"
+_ONE_ENTRY = f"{_TD} {_ONE_STEP} visit lambda_return lambda_return_sarsa"
+_FORWARD, _BACKWARD = "lambda_return lambda_return_sarsa", "td_lambda sarsa_lambda"
+_TINY = 1e-30  # a gamma that removes the bootstrap, while gamma * lam still decays the traces
+
+_GAMMA = ("missing gamma", "Nothing is discounted. Multiply what follows each reward by gamma.")
+_FLAG = (
+    "every step taken as terminal",
+    "`terminated` is about the episode's last step only: t == len(rewards) - 1.",
+)
+_LEAK = (
+    "traces not cleared",
+    "Set every trace to 0 when an episode starts, however the last ended.",
+)
+_LAST = (
+    "last visit in place of first visit",
+    "Going backward, the visit met first is the last one. Update at t if s is not in states[:t].",
+)
+_STALE = ("updates held back", "Each update must see those made before it in the same episode.")
+_STUCK = ("state never advances", "Set s = s_next at the end of each step.")
+_COIN = ("only one table learns", "Toss a coin at every step for the table to update.")
+_WEIGHTS = (
+    "wrong epsilon-greedy probabilities",
+    "Each of the m actions has epsilon / m, and the greedy one has 1 - epsilon on top.",
+)
+_REVERSED = (
+    "backward order",
+    "It updates from the last step to the first, which is sound. The reference goes in time "
+    "order, so values differ where a state comes twice in an episode.",
+)
+_FROZEN = (
+    "offline targets",
+    "It takes every target from the table as the episode found it, which is sound. The reference "
+    "uses the table as already changed, so values differ where a state comes twice in an episode.",
+)
+_ON_ERROR = (
+    "ratio on the error",
+    "It multiplies the whole error by the ratio, which is sound. The reference multiplies the "
+    "target alone, so the values differ.",
+)
+
+
+def _mixed(row: Any, best: float, each: float) -> Any:
+    return best * row.max() + each * (row.sum() - row.max())
+
+
+# The first that fits is named, so the likelier of two that can look alike comes first.
+# fmt: off
+VARIANTS = [
+    Variant(*_REVERSED, "visit", rule=rules.monte_carlo, flaws="backward", is_fair=True),
+    Variant(*_REVERSED, _FORWARD, rule=rules.recursive_lambda_return, flaws="backward",
+            is_fair=True),
+    Variant(*_FROZEN, _FORWARD, rule=rules.recursive_lambda_return, flaws="frozen", is_fair=True),
+    Variant(*_ON_ERROR, "off_policy_td", rule=rules.n_step, flaws="ratio_on_error", is_fair=True),
+    Variant(*_ON_ERROR, "off_policy_mc", rule=rules.monte_carlo, flaws="ratio_on_error",
+            is_fair=True),
+
+    Variant("the table never changes", "Change it in place: `V = ...` only makes a new one.",
+            "alpha", lambda k: {"alpha": 0.0}),
+    Variant(*_GAMMA, change=lambda k: {"gamma": 1.0}),
+    Variant(*_GAMMA, "traces", lambda k: {"gamma": 1.0, "lam": k["lam"] * k["gamma"]}),
+    Variant("no terminal case", "When a step terminates the episode, its target is the reward "
+            "alone. Do not count on a terminal state's entry being 0.",
+            edit=lambda e: e._replace(terminated=False)),
+    Variant("truncation as termination", "A time limit does not end the return. Unless "
+            "`terminated` is true, bootstrap from the last state's estimate.",
+            edit=lambda e: e._replace(terminated=True)),
+    Variant("terminal case inverted", "Bootstrap when `terminated` is false, not when it is true.",
+            edit=lambda e: e._replace(terminated=not e.terminated)),
+    Variant(*_FLAG, "td0 off_policy_td nstep_td", rule=rules.n_step, flaws="any_step"),
+    Variant(*_FLAG, "td_lambda", lambda k: {"gamma": _TINY, "lam": k["lam"] * k["gamma"] / _TINY}
+            if k["episode"].terminated else {}),
+    Variant("last step skipped", "An episode of T steps has T updates. Make the last one too.",
+            edit=lambda e: Episode(e.states[:-1], e.actions[:-1], e.rewards[:-1], False)),
+    Variant("terminal step skipped", "Update before leaving the loop: the last reward counts.",
+            edit=lambda e: Episode(e.states[:-1], e.actions[:-1], e.rewards[:-1], False)
+            if e.terminated else e),
+    Variant("reward discounted too", "The target is R + gamma X, not gamma (R + X).",
+            change=lambda k: {"episode": k["episode"]._replace(
+                rewards=k["gamma"] * k["episode"].rewards)}),
+    Variant("reward's sign flipped", "Add the reward: costs are already negative.",
+            edit=lambda e: e._replace(rewards=-e.rewards)),
+
+    Variant("first visit in place of every visit", "Update at every visit to a state. If you meant "
+            "first-visit Monte Carlo, add visit=first.", "visit", lambda k: {"visit": Visit.FIRST}),
+    Variant("every visit in place of first visit", "Update only where a state first appears in the "
+            "episode.", "visit", lambda k: {"visit": Visit.EVERY}),
+    Variant("first visit and every visit swapped", "Check the test of `visit`.",
+            "visit", lambda k: {"visit": 1 - k["visit"]}),
+    Variant(*_LAST, "visit", rule=rules.monte_carlo, flaws="last_visit"),
+    Variant(*_LAST, "visit", lambda k: {"visit": Visit.FIRST}, rule=rules.monte_carlo,
+            flaws="last_visit"),
+    Variant("visits never forgotten", "Clear the set of visited states at each episode.", "visit",
+            lambda k: {"visit": Visit.FIRST}, rule=rules.monte_carlo, flaws="seen_for_ever"),
+    Variant("one return for every state", "Each state's target is the return from its own time "
+            "on, not the whole episode's.", "visit", rule=rules.monte_carlo, flaws="whole_return"),
+    Variant("return summed forward", "G = r + gamma G must run from the last reward to the first.",
+            "visit", rule=rules.monte_carlo, flaws="past_rewards"),
+    Variant("discounting from the episode's start", "Reward k counts gamma**(k - t) in G_t, not "
+            "gamma**k.", "visit", rule=rules.monte_carlo, flaws="discount_from_start"),
+    Variant("return off by one", "G_t begins with rewards[t], which followed states[t].",
+            "visit", rule=rules.monte_carlo, flaws="late_reward"),
+
+    Variant("error's sign flipped", "The error is target - estimate.",
+            _ONE_ENTRY, write=lambda old, target, alpha: old - alpha * (target - old)),
+    Variant("estimate not subtracted", "Step by alpha (target - estimate), not alpha target.",
+            _ONE_ENTRY, write=lambda old, target, alpha: old + alpha * target),
+    Variant("= in place of +=", "Add the step to the old estimate.",
+            _ONE_ENTRY, write=lambda old, target, alpha: alpha * (target - old)),
+    Variant("misplaced parenthesis", "Alpha multiplies the whole of (target - estimate).",
+            _ONE_ENTRY, write=lambda old, target, alpha: alpha * target),
+    Variant("missing alpha", "It jumps to the target. Move a fraction alpha of the way.",
+            "alpha", lambda k: {"alpha": 1.0}),
+    Variant("alpha and 1 - alpha swapped", "The target has the weight alpha.",
+            "alpha", lambda k: {"alpha": 1 - k["alpha"]}),
+    Variant("alpha and gamma swapped", "Alpha is the step size, and gamma the discount.",
+            "alpha", lambda k: {"alpha": k["gamma"], "gamma": k["alpha"] + 0}),
+    Variant("a mean in place of a constant step", "It steps by 1/N. If you meant that, add "
+            "alpha=1/N.", "alpha", lambda k: {"alpha": Decay(1, k["counts"], k["width"])}),
+    Variant("counts restart with each episode", "Take the counts as a capitalised argument, such "
+            "as N, which lasts for the run.", "alpha",
+            lambda k: {"alpha": Decay(1, 0 * k["counts"], k["width"])}),
+
+    Variant("bootstrap from the same state", "The target uses the next state's estimate.",
+            _TD, rule=rules.n_step, flaws="own_value"),
+    Variant("next state updated", "The update goes to the state that the step left.",
+            "td0 sarsa", rule=rules.n_step, flaws="next_updated"),
+    Variant("no bootstrap", "Add the discounted estimate of what follows the rewards.",
+            _TD, rule=rules.n_step, flaws="no_bootstrap"),
+    Variant(*_STALE, _TD, rule=rules.n_step, flaws="frozen"),
+    Variant(*_STALE, _TD, rule=rules.n_step, flaws="frozen summed"),
+    Variant("steps in reverse order", "This method updates in time order.",
+            _TD, rule=rules.n_step, flaws="backward"),
+    Variant("one step too many", "Use n rewards, then S_(t+n).", "n", lambda k: {"n": k["n"] + 1}),
+    Variant("one step too few", "Use n rewards, then S_(t+n).", "n", lambda k: {"n": k["n"] - 1}),
+    Variant("bootstrap discounted once", "After k rewards, the estimate counts gamma**k.",
+            "n", rule=rules.n_step, flaws="one_gamma"),
+    Variant("gamma**n near a time limit", "With only k rewards left, the estimate counts gamma**k.",
+            "n", rule=rules.n_step, flaws="always_n"),
+    Variant("rewards not discounted", "The k-th reward counts gamma**(k - 1).",
+            "n", rule=rules.n_step, flaws="plain_sum"),
+    Variant("last states never updated", "When the episode ends, n - 1 updates are still due.",
+            "n", rule=rules.n_step, flaws="unfinished"),
+
+    Variant(*_LEAK, "traces", lambda k: {"traces": UnclearedTraces(*k["traces"])}),
+    Variant(*_LEAK, "traces", lambda k: {} if k["previous"].terminated
+            else {"traces": UnclearedTraces(*k["traces"])}),
+    Variant("replacing in place of accumulating traces", "A visit adds 1 to the trace. If you "
+            "meant to set it to 1, add trace=replacing.", "trace", lambda k: {"trace": 1}),
+    Variant("accumulating in place of replacing traces", "A visit sets the trace to 1.",
+            "trace", lambda k: {"trace": 0}),
+    Variant("traces decay without gamma", "They decay by gamma * lam.",
+            "traces", lambda k: {"lam": k["lam"] / k["gamma"]}),
+    Variant("traces never decay", "They decay by gamma * lam.",
+            "traces", lambda k: {"lam": 1 / k["gamma"]}),
+    Variant("missing lambda", "It behaves as if lam were 1.", "lam", lambda k: {"lam": 1.0}),
+    Variant("lambda and 1 - lambda swapped", "lam = 0 is the one-step method.",
+            "lam", lambda k: {"lam": 1 - k["lam"]}),
+    Variant("traces decay too early", "Mark the state, update, and only then decay.",
+            _BACKWARD, lambda k: {"alpha": k["alpha"] * k["gamma"] * k["lam"]}),
+
+    Variant("inverted importance ratio", "The ratio is policy / behavior.",
+            "behavior", lambda k: {"policy": k["behavior"], "behavior": k["policy"]}),
+    Variant("no importance ratio", "Weigh the target by policy / behavior.",
+            "behavior", lambda k: {"policy": k["behavior"]}),
+    Variant("ratio not divided by the behavior", "The ratio is policy / behavior.",
+            "behavior", lambda k: {"behavior": np.ones_like(k["behavior"])}),
+    *(Variant("ratio over the wrong steps", "G_t takes the product of the ratios from t to T - 1.",
+              "weighting", rule=rules.monte_carlo, flaws=flaw)
+      for flaw in ("one_ratio", "whole_ratio", "late_ratio")),
+    Variant("weighted in place of ordinary sampling", "If you meant that, add weighting=weighted.",
+            "weighting", lambda k: {"weighting": 1}),
+    Variant("ordinary in place of weighted sampling", "Divide by the sum of the weights.",
+            "weighting", lambda k: {"weighting": 0}),
+
+    Variant("argmax in place of max", "The target needs the best value, not the best action.",
+            _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q[s_next].argmax())),
+    Variant("min in place of max", "The target needs the best value.",
+            _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q[s_next].min())),
+    Variant("bootstrap from the same state", "The target uses the next state's values.",
+            _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q[s].max())),
+    Variant("max over the whole table", "Take the max over the next state's row only.",
+            _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q.max())),
+    Variant("old action in the target", "It bootstraps from Q[s_next, a], with the action just "
+            "taken.", _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q[s_next, a])),
+    Variant(*_STUCK, _ONE_STEP,
+            rule=one_step(lambda Q, s, a, s_next, env: Q[s_next].max(), moves=False)),
+    Variant(*_STUCK, "sarsa", rule=one_step(
+        lambda Q, s, a, s_next, env: Q[s_next, env.epsilon_greedy(Q, s_next)], moves=False)),
+    Variant("plain mean in place of the expectation", "Weigh each action by its probability.",
+            "expected_sarsa", rule=one_step(lambda Q, s, a, s_next, env: Q[s_next].mean())),
+    Variant(*_WEIGHTS, "expected_sarsa", rule=one_step(lambda Q, s, a, s_next, env: _mixed(
+        Q[s_next], 1 - env.epsilon(s), env.epsilon(s) / Q.shape[1]))),
+    Variant(*_WEIGHTS, "expected_sarsa", rule=one_step(lambda Q, s, a, s_next, env: _mixed(
+        Q[s_next], 1 - env.epsilon(s), env.epsilon(s) / (Q.shape[1] - 1)))),
+    Variant(*_WEIGHTS, "expected_sarsa", lambda k: {"epsilon": 1 - k["epsilon"]}),
+    Variant("likeliest action in place of a drawn one", "Draw A' from the policy.",
+            "off_policy_sarsa", lambda k: {"policy": k["policy"] == k["policy"].max(1)[:, None]},
+            is_special_case=True),
+
+    Variant(*_COIN, "double_q", rule=rules.double, flaws="always_first", is_special_case=True),
+    Variant(*_COIN, "double_q", rule=rules.double, flaws="always_second", is_special_case=True),
+    Variant("a table judges its own choice", "One table picks the next action, and the other "
+            "values it.", "double_q", rule=rules.double, flaws="own_judge"),
+    Variant("the other table picks the action", "The table that is updated picks the next action.",
+            "double_q", rule=rules.double, flaws="other_picks"),
+]
+
+# Any action at all explains SARSA's relatives too, so this comes after them.
+_UNTAKEN = Variant(
+    "next action not the one taken", "SARSA takes the very action that its target used: set "
+    "a = a_next, and do not choose again.", "sarsa",
+    rule=one_step(lambda Q, s, a, s_next, env: Q[s_next, env.choose(range(Q.shape[1]))]))
+# fmt: on
+
+_TITLES = {"sarsa": "SARSA", "q_learning": "Q-learning", "expected_sarsa": "Expected SARSA"}
+_TARGETS = {
+    "sarsa": "Q[s_next, a_next], for the action that it takes next",
+    "q_learning": "the max of Q[s_next]",
+    "expected_sarsa": "the mean of Q[s_next] under its policy",
+}
+
+
+def variants_of(
+    name: str, methods: Mapping[str, Algorithm], constants: Iterable[str | float]
+) -> list[Variant]:
+    """Those worth trying for a reference. `constants` are the numbers in the user's code."""
+    reference = methods[name]
+    others = _other_methods(name, methods)
+    candidates = [*VARIANTS, *others, _UNTAKEN, *_fixed_values(constants)]
+    return [variant for variant in candidates if variant.applies_to(name, reference)]
+
+
+def _other_methods(name: str, methods: Mapping[str, Algorithm]) -> Iterator[Variant]:
+    title = _TITLES.get(name, name)
+    rule = f"{title} bootstraps from {_TARGETS[name]}. " if name in _TARGETS else ""
+    # The simplest first, as the others often contain it.
+    for other, method in sorted(methods.items(), key=lambda item: len(item[1].parameters)):
+        if other != name and method.kind == methods[name].kind:
+            yield Variant(
+                f"{_TITLES.get(other, other)} in place of {title}",
+                f"{rule}If you meant {other}, use against={other}.",
+                method=method,
+                is_special_case=name == "off_policy_sarsa" and other in _TARGETS,
+            )
+
+
+def _fixed_values(constants: Iterable[str | float]) -> Iterator[Variant]:
+    for value in sorted(c for c in constants if not isinstance(c, str)):
+        is_count = isinstance(value, int) and 1 < value <= 20
+        for key in ("n",) if is_count else ("alpha", "gamma", "lam") if 0 < value < 1 else ():
+            yield Variant(
+                f"{key} fixed at {value:g}",
+                f"Use an argument named {key}. To check just this value, add {key}={value:g}.",
+                key,
+                lambda k, fixed={key: value}: fixed,  # type: ignore[misc]
+            )
