@@ -19,6 +19,7 @@ from sweeping import (
     group_of,
     has_begun,
     rlbench_command,
+    run,
     runs_begun,
     started,
     tables,
@@ -178,6 +179,15 @@ def test_a_killed_worker_changes_nothing(cluster, tmp_path):
     wait_until(lambda: any(worker.poll() for worker in cluster.workers))
     cluster.remove(next(worker for worker in cluster.workers if worker.poll()))
     assert tables("remote") == tables("local")
+
+
+def test_a_block_that_dask_gives_up_on_costs_no_other_setting(tmp_path):
+    (tmp_path / "die-0").touch()
+    arguments = (*ON_CORRIDOR, "env.fragile=true,false", "seeds=2", "backend=dask", "n_jobs=1")
+    impatient = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0"}
+    assert run(tmp_path, *arguments, "out=out", variables=impatient)[0] == 1
+    runs = rlbench.load("out").runs
+    assert (runs.status[0], *runs.status[2:]) == ("failed", "ok", "ok")
 
 
 def test_a_lone_worker_does_the_work_until_others_join(running, tmp_path):

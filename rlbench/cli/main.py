@@ -1,5 +1,6 @@
 """Picks the subcommand, and turns errors into messages and exit statuses."""
 
+import atexit
 import gc
 import importlib
 import logging
@@ -43,6 +44,9 @@ def main(arguments: list[str]) -> int:
 
 def run() -> None:
     """The entry point of a process of its own."""
+    # Runs last at exit. Shutting Python down under a thread that Ctrl-C left in torch would abort.
+    status = 1
+    atexit.register(lambda: status == 130 and os._exit(status))
     # Imports make many objects and little garbage, so collecting them as usual only costs time.
     gc.set_threshold(200_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):

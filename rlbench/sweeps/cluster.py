@@ -21,7 +21,7 @@ from distributed.utils import silence_logging_cmgr
 from joblib._dask import DaskDistributedBackend
 
 from rlbench.errors import InputError, RunError
-from rlbench.sweeps.interrupts import deaf_children
+from rlbench.sweeps.interrupts import deaf_children, interruptible
 from rlbench.sweeps.manifest import code_identity
 from rlbench.sweeps.pools import Pool, WorkerDied
 from rlbench.sweeps.tasks import Done, Packer, Task
@@ -159,7 +159,7 @@ def _local_cluster(n_jobs: int) -> Iterator[str]:
         # New workers would otherwise run the user's script again, to import what it defines.
         stack.callback(sys.modules.__setitem__, "__main__", sys.modules["__main__"])
         sys.modules["__main__"] = ModuleType("__main__")
-        with deaf_children():
+        with interruptible(at_once=False), deaf_children():  # half a cluster cannot be closed
             cluster = distributed.LocalCluster(
                 n_workers=joblib.effective_n_jobs(n_jobs),
                 threads_per_worker=1,

@@ -14,11 +14,11 @@ T = TypeVar("T")
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def interruptible(at_once: bool = True) -> Iterator[None]:
     """Ends in KeyboardInterrupt if Ctrl-C was pressed, even where that was swallowed.
 
     Python prints and drops an exception in a callback from machine code, which is where the
-    compiler and a stepped environment spend their time.
+    compiler and a stepped environment spend their time. Without `at_once`, the block is finished first.
     """
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
@@ -29,7 +29,8 @@ def interruptible() -> Iterator[None]:
     def on_signal(*_: Any) -> None:
         nonlocal is_pressed
         is_pressed = True
-        raise KeyboardInterrupt
+        if at_once:
+            raise KeyboardInterrupt
 
     try:
         signal.signal(signal.SIGINT, on_signal)

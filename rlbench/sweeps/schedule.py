@@ -108,7 +108,7 @@ class Schedule:
         for job, seeds in reversed(self.pieces_out()):
             if not len(job.seeds):
                 self._jobs.appendleft(job)
-            job.seeds = np.union1d(seeds, job.seeds)
+            job.seeds = np.concatenate([seeds, job.seeds])
             self._units_left[job.family] += len(seeds) * job.budget
         self._out, self._numbers_back = {}, self._numbers_taken
 
