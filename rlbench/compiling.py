@@ -128,7 +128,7 @@ def _outline(value: Any) -> Hashable:
     if isinstance(value, tuple):
         return type(value), *map(_outline, value)
     if type(value) is float or (type(value) is int and abs(value) < 2**63):
-        return type(value)
+        return type(value).__name__
     outline: Hashable = value.dtype if isinstance(value, np.record) else numba.typeof(value)
     return outline
 

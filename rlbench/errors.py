@@ -19,4 +19,4 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 class RunError(RuntimeError):
-    """Work stopped part-way, through no fault of the input. The command line exits with status 1."""
+    """Work stopped part-way, with no fault in the input. The command line exits with status 1."""

@@ -25,7 +25,7 @@ class Model(NamedTuple):
     newest_edge: Ints  # edges count from 1 too, and each links to the one before
     source: Ints  # by edge
     target: Ints
-    count: Floats
+    times: Floats
     older_edge: Ints
     used: Ints  # nodes, edges, episodes
     first_solved: int  # earlier episodes are not measured, so need no solution
@@ -49,11 +49,11 @@ class Model(NamedTuple):
             edge = self.older_edge[edge]
         if not edge:
             edge = self.used[1] = self.used[1] + 1
-            if edge == len(self.count):
+            if edge == len(self.times):
                 raise MemoryError("batch TD met more distinct transitions than it has room for")
-            self.source[edge], self.target[edge], self.count[edge] = here, there, 0.0
+            self.source[edge], self.target[edge], self.times[edge] = here, there, 0.0
             self.older_edge[edge], self.newest_edge[here] = self.newest_edge[here], edge
-        self.count[edge] += 1
+        self.times[edge] += 1
 
     def solve(self, V: Floats, gamma: float) -> None:
         """Set V to the model's values. Where it loops for ever on rewards, V stays as it is."""
@@ -67,7 +67,7 @@ class Model(NamedTuple):
             stop[node] = self.endings[node] / visits if visits else 1.0
             reward[node] = self.reward_total[node] / visits if visits else V[self.state[node]]
         for edge in range(1, edges):
-            probability[edge - 1] = self.count[edge] / self.visits[self.source[edge]]
+            probability[edge - 1] = self.times[edge] / self.visits[self.source[edge]]
         v = solve_chain(
             self.source[1:edges], self.target[1:edges], probability, stop, reward, gamma
         )

@@ -4,6 +4,8 @@ Each sum is kept as a rounded total plus what rounding lost, about 106 bits in a
 addition does not reach the 53 bits that are reported.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rlbench.arrays import Floats
@@ -17,7 +19,8 @@ def empty(size: int) -> Floats:
 
 
 @inlined
-def _two_sum(a, b):  # type: ignore[no-untyped-def]
+def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """A rounded sum, and exactly what the rounding lost."""
     total = a + b
     b_kept = total - a
     return total, (a - (total - b_kept)) + (b - b_kept)

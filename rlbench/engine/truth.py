@@ -59,7 +59,7 @@ def visited_states(
     elif isinstance(problem, Log):
         visited = np.bincount(problem.state, minlength=len(pi)) > 0
     else:
-        visited = mu.any(axis=1)
+        visited = mu.sum(axis=1) > 0
 
     def first(cells: Bools) -> tuple[str, str]:
         s, a = np.argwhere(cells)[0]

@@ -104,7 +104,7 @@ class Workspace:
             newest_edge=whole(nodes),
             source=np.empty(edges, np.int64),
             target=np.empty(edges, np.int64),
-            count=np.empty(edges),
+            times=np.empty(edges),
             older_edge=np.empty(edges, np.int64),
             used=whole(3),
             first_solved=1 if is_measured else self._keys["episodes"],

@@ -170,7 +170,7 @@ def _python_world(problem: Stepped) -> Iterator[PythonWorld]:
     encode = problem.encode
     assert encode is not None
     reply = np.array([0.0, -1.0])
-    slots: Any = memoryview(reply)  # quicker to assign to than the array
+    slots: Any = reply.data  # quicker to assign to than the array
     env: Any = None
     # An exception cannot cross compiled code. The missing reply stops it, and we raise this.
     raised: BaseException = KeyboardInterrupt()

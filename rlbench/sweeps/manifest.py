@@ -72,7 +72,9 @@ def _commit() -> str | None:
 
 def seed_ranges(seeds: Ints) -> list[list[int]]:
     """Ascending seeds as [start, stop) pairs."""
-    breaks = np.flatnonzero(np.diff(seeds) != 1) + 1 if seeds[-1] - seeds[0] >= len(seeds) else []
+    if seeds[-1] - seeds[0] < len(seeds):
+        return [[int(seeds[0]), int(seeds[-1]) + 1]]
+    breaks = np.flatnonzero(np.diff(seeds) != 1) + 1
     return [[int(part[0]), int(part[-1]) + 1] for part in np.split(seeds, breaks)]
 
 

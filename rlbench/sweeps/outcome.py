@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +64,7 @@ class Outcome:
     def _stretches(self) -> Iterator[tuple[Block, Ints]]:
         """Blocks, with the rows to take from each, in the order of the seeds."""
         starts = [0, *np.flatnonzero(np.diff(self._holder)) + 1, len(self.seeds)]
-        for start, stop in zip(starts, starts[1:], strict=False):
+        for start, stop in pairwise(starts):
             if self._holder[start] >= 0:
                 block = self._fetches[self._holder[start]]()
                 yield block, np.searchsorted(block.seeds, self.seeds[start:stop])
@@ -76,7 +77,10 @@ class Outcome:
     def weights(self) -> dict[str, NDArray[np.generic]]:
         """Each array of the final networks, by seed, and `seeds`. Empty if there are none."""
         parts = [
-            {name: array[rows] for name, array in {**block.weights, "seeds": block.seeds}.items()}
+            {
+                name: np.asarray(array)[rows]
+                for name, array in {**block.weights, "seeds": block.seeds}.items()
+            }
             for block, rows in (self._stretches() if self.layout.axis == "step" else ())
             if block.weights
         ]

@@ -273,17 +273,19 @@ def _method(node: Config) -> Method:
 
 
 def _columns(settings: list[Setting], given: list[str]) -> list[str]:
-    """Keys with a value in some setting. Those that only steer measuring must differ, too."""
-    values: dict[str, set[Any]] = {}
+    """The keys with a value in some setting, less those that say nothing unless they differ."""
+    values: dict[str, set[tuple[str, str]]] = {}
     for setting in settings:
-        for key, value in setting.keys.items():
-            values.setdefault(key, set()).add(
-                str(value) if isinstance(value, list | dict) else value
-            )
-    shown = [
-        key
-        for key in dict.fromkeys((*SETTING_KEYS, *values))
-        if values.get(key, {None}) != {None}
-        and (key not in ("regret", "record_every") or len(values[key]) > 1)
-    ]
-    return ["algo", "env", *shown, *(key for key in given if key.startswith("env."))]
+        for key, value in setting.description.items():
+            if value is not None:
+                scope = setting.env["name"] if key.startswith("env.") else ""
+                values.setdefault(key, set()).add((scope, str(value)))
+
+    def is_shown(key: str) -> bool:
+        found = values.get(key, set())
+        differs = len(found) > len({scope for scope, _ in found})
+        if key.startswith("env."):
+            return differs or key in given
+        return differs if key in ("regret", "record_every") else bool(found)
+
+    return list(filter(is_shown, dict.fromkeys(("algo", "env", *SETTING_KEYS, *values, *given))))

@@ -120,7 +120,8 @@ def _parse(override: str) -> tuple[str, list[Any]]:
     if not equals or not key or not right:
         raise InputError(f"{override!r} is not of the form key=value. See --help.")
     if key in _TEXT_KEYS and right[0] not in "'\"[" and not _SWEEP_FUNCTION.fullmatch(right):
-        is_whole = key == "out" or "${" in right or os.path.exists(re.sub(r":\w+$", "", right))
+        is_file = os.path.exists(re.sub(r":\w+$", "", right))  # noqa: PTH110, as Path's can raise
+        is_whole = key == "out" or "${" in right or is_file
         names = [right] if is_whole else [name.strip() for name in right.split(",")]
         return key, [None if name == "null" else name for name in names]
     try:
@@ -144,7 +145,7 @@ def _values(override: Override) -> list[Any]:
         raise InputError(f"{key}: a range needs finite ends and a step other than 0.")
     count = math.ceil((stop - start) / step)
     _refuse_length(key, count)
-    if isinstance(value.start + value.stop + value.step, int):
+    if all(isinstance(part, int) for part in (value.start, value.stop, value.step)):
         return list(range(int(start), int(stop), int(step)))
     return [float(start + i * step) for i in range(count)]
 

@@ -42,7 +42,7 @@ class Tables:
         if name not in self._sources:
             raise InputError(f"This sweep kept no {name}. Run it with {_ASKED_BY[name]}.")
         table = self._sources[name]()
-        for column in table.columns.intersection(TEXT_COLUMNS):
+        for column in table.columns.intersection(list(TEXT_COLUMNS)):
             if table[column].isna().all():  # one type for an empty column, wherever it came from
                 table[column] = np.nan
         return table
