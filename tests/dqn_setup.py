@@ -7,7 +7,10 @@ from rlbench.engine.dqn.runner import DqnRunner
 from rlbench.envs.from_gymnasium import gymnasium_problem
 from rlbench.sources import CONF
 
-CONFIG = OmegaConf.to_container(OmegaConf.load(CONF / "algo" / "dqn.yaml"))
+_ON_CARTPOLE = OmegaConf.merge(
+    OmegaConf.load(CONF / "algo/dqn.yaml"), {"env": {"name": "cartpole"}}
+)
+CONFIG = OmegaConf.to_container(_ON_CARTPOLE, resolve=True)
 DEFAULTS = {key: CONFIG[key] for key in CONFIG["algo"]["keys"]}
 BRIEF = {"steps": 200, "learning_starts": 50, "target_period": 20, "record_every": 100}
 CARTPOLE = gymnasium_problem("CartPole-v1")

@@ -79,6 +79,14 @@ def test_a_policy_plays_other_environments_as_they_come(name):
     assert len(result.values) == (44 if name == "FrozenLake-v1" else 0)
 
 
+def test_only_cartpole_gets_its_high_learning_rate(tmp_path):
+    odd = tmp_path / "l'été [1], v.2.csv"
+    odd.write_bytes((DATA / "mdp.csv").read_bytes())
+    envs = ["cartpole", "CartPole-v1", "FrozenLake-v1", odd]
+    result = rlbench.sweep(**BRIEF, env=envs, seeds=1, eval_episodes=1, n_jobs=1)
+    assert result.settings["lr"].tolist() == [0.04, 0.04, 0.004, 0.004]
+
+
 def test_keys_that_a_switch_leaves_unused_duplicate_nothing():
     keys = {"replay": False, "epsilon_final": None, "buffer_size": [9, 99], "epsilon_decay": [5, 6]}
     assert rlbench.sweep(**BRIEF, **keys, seeds=1).runs["status"].tolist() == ["ok"]

@@ -27,6 +27,8 @@ algo:
     - eval_steps
     - solved_return
     - device
+  # A rate this high steadies CartPole, but learns other problems badly.
+  tuned_lr: {cartpole: 0.04, CartPole-v1: 0.04}
   ignores:
     buffer_size: {replay: false}
     epsilon_decay: {epsilon_final: null}
@@ -34,7 +36,7 @@ algo:
 seeds: 32
 steps: 50000
 hidden: [32, 32]
-lr: 0.04
+lr: ${oc.select:'algo.tuned_lr.${env.name}',0.004}
 lr_final: 0.0
 batch_size: 128
 buffer_size: 50000
