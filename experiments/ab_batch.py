@@ -27,7 +27,7 @@ def _value_is(tables: Tables, algo: str, state: str, book: float) -> Evidence:
     return exactly(value).near(book, 0.0001, f"V({state}) by {algo}")
 
 
-@claim("Both methods give V(B) = 3/4.", SOURCE)
+@claim("Batch Monte Carlo and batch TD both give V(B) = 3/4.", SOURCE)
 def both_agree_on_b(tables: Tables) -> Evidence:
     return every(_value_is(tables, algo, "B", 0.75) for algo in ("batch_mc", "batch_td"))
 

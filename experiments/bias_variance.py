@@ -64,7 +64,7 @@ def every_visit_is_biased(tables: Tables) -> Evidence:
     return _bias(tables, EVERY, 0.9, 1).above(0, "bias after one episode, γ=0.9")
 
 
-@claim("Its bias fades, to within 0.01 after 100 episodes.", "Sutton and Barto, Section 5.1")
+@claim("Every-visit bias fades to within 0.01 in 100 episodes.", "Sutton and Barto, Section 5.1")
 def every_visit_is_consistent(tables: Tables) -> Evidence:
     return _bias(tables, EVERY, 0.9, 100).near(0, 0.01, "bias at episode 100, γ=0.9")
 
@@ -88,7 +88,7 @@ def td_varies_less(tables: Tables) -> Evidence:
     return _td_varies_less(tables, 0.1)
 
 
-@claim("With step size 1/N too, TD(0) ends up varying less than Monte Carlo.", FOLKLORE)
+@claim("With step size 1/N, TD(0) ends up varying less than Monte Carlo.", FOLKLORE)
 def td_varies_less_with_means(tables: Tables) -> Evidence:
     return _td_varies_less(tables, "1/N")
 

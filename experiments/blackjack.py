@@ -88,7 +88,10 @@ def control_has_little_regret(tables: Tables) -> Evidence:
     return mean(regret).below(0.01, "exact regret of the greedy policy after 500,000 episodes")
 
 
-@claim("It also does so with ε = 1/k, where k counts episodes.", "Rambour, GLIE Monte Carlo")
+@claim(
+    "With ε = 1/k, Monte Carlo control comes within 0.01 a game of optimal.",
+    "Rambour, GLIE Monte Carlo",
+)
 def one_over_k_is_enough(tables: Tables) -> Evidence:
     regret = scores(tables, "greedy_regret", algo="glie_mc", epsilon="1/k")
     return mean(regret).below(0.01, "exact regret of the greedy policy after 500,000 episodes")

@@ -10,18 +10,20 @@ from matplotlib.figure import Figure
 from rlbench.analysis.claims import Evidence, claim, mean, share
 from rlbench.analysis.selection import of_setting, only, scores
 from rlbench.report.curves import draw_curve, draw_exact_lines
-from rlbench.report.exhibits import figure, one_panel, plot_metric
+from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric
 from rlbench.sweeps.tables import Tables
 
 ORDER = 160
+APPROXIMATION = "Yan, function approximation"
 DEPARTURES = [
     "The slides give no results. Their limits of 4.8 and 24° bound the observations; episodes end "
     "at 2.4 and 12°.",
     "The final network is judged, never the best one seen.",
-    "The table is scored on its last 100 episodes, in which it no longer explores.",
+    "Tables get more steps than DQN, and are scored on 100 last episodes without exploration.",
 ]
 
 SOLVED = 475
+EVEN_BINS, CHOSEN_BINS = "[12,12,12,12]", "[1,4,8,12]"
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
@@ -38,28 +40,40 @@ def dqn_solves_it(tables: Tables) -> Evidence:
     return share(solved).above(0.75, "share of runs whose final network is solved")
 
 
-@claim("A network does better than a table of binned observations.", "Yan, function approximation")
-def network_beats_table(tables: Tables) -> Evidence:
+def _gain_over(tables: Tables, bins: str) -> Evidence:
     network = scores(tables, "final_eval_return", algo="dqn")
-    table = scores(tables, "mean_episode_return", algo="q_learning")
-    return mean(network - table).above(0, "DQN's final return less binned Q-learning's")
+    table = scores(tables, "mean_episode_return", algo="q_learning", **{"env.bins": bins})
+    return mean(network - table).above(0, f"DQN's final return less Q-learning's on bins {bins}")
+
+
+@claim("A network does better than a table with 12 bins for every observation.", APPROXIMATION)
+def network_beats_even_bins(tables: Tables) -> Evidence:
+    return _gain_over(tables, EVEN_BINS)
+
+
+@claim("A network does better than a small table with bins chosen for the task.", APPROXIMATION)
+def network_beats_chosen_bins(tables: Tables) -> Evidence:
+    return _gain_over(tables, CHOSEN_BINS)
 
 
 @figure(
-    "DQN's greedy return, with every run behind the mean and its 95% band. Q-learning's curve is "
-    "its return while it explores, against the mean steps taken so far."
+    "DQN's greedy return, with every run behind the mean and its 95% band. Q-learning's curves are "
+    "its returns while it explores, against the mean steps taken so far."
 )
 def returns(tables: Tables) -> Figure:
     drawn, axes = one_panel("Environment steps", "Return", ylim=(0, 515))
     for _, run in of_setting(tables, "history", algo="dqn").groupby("seed"):
         axes.plot(run["step"], run["eval_return"], color="C0", linewidth=0.5, alpha=0.25)
     plot_metric(axes, tables, "eval_return", {"algo": "dqn"}, color="C0", label="DQN", zorder=4)
-    earned, lengths = (
-        of_setting(tables, "curves", algo="q_learning", metric=metric, record_every=None)
-        for metric in ("episode_return", "episode_length")
-    )
-    band = (earned[column] for column in ("mean", "ci_low", "ci_high"))
-    draw_curve(axes, lengths["mean"].cumsum(), *band, color="C1", label="Q-learning on bins")
+    for index, bins in enumerate(distinct(tables.settings, "env.bins", algo="q_learning")):
+        setting = {"algo": "q_learning", "env.bins": bins, "record_every": None}
+        earned, lengths = (
+            of_setting(tables, "curves", metric=metric, **setting)
+            for metric in ("episode_return", "episode_length")
+        )
+        band = (earned[column] for column in ("mean", "ci_low", "ci_high"))
+        look = {"color": f"C{index + 1}", "linewidth": 0.9, "label": f"Q-learning, bins {bins}"}
+        draw_curve(axes, lengths["mean"].cumsum(), *band, **look)
     draw_exact_lines(axes, {"solved": SOLVED})
-    drawn.legend(loc="outside lower center", ncols=3)
+    drawn.legend(loc="outside lower center", ncols=2)
     return drawn

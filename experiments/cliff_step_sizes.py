@@ -32,10 +32,9 @@ METHODS = (
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
-    runs, summary = tables.runs, tables.summary
+    runs = tables.runs
     compared = runs[runs["alpha"].isin(BOOK_INTERIM) | (runs["episodes"] == ASYMPTOTIC)]
     return only(tables, [], [SCORE], compared) | {
-        "summary": summary[summary["score"] == SCORE],
         "truth": tables.truth[tables.truth["metric"] == "episode_return"],
         "values": tables.values.iloc[:0],
     }
@@ -61,7 +60,7 @@ def expected_sarsa_leads_early(tables: Tables) -> Evidence:
     )
 
 
-@claim("The interim returns at those step sizes are the book's, within 3.", SOURCE)
+@claim("The interim returns at step sizes 0.1, 0.5 and 1 are the book's, within 3.", SOURCE)
 def interim_matches_the_book(tables: Tables) -> Evidence:
     return every(
         _mean(tables, algo, alpha, INTERIM).near(book, 3, f"interim return of {algo}, α={alpha:g}")

@@ -58,7 +58,7 @@ def q_learning_finds_the_edge(tables: Tables) -> Evidence:
     return share(optimal).above(0.9, "share of runs whose greedy policy is optimal")
 
 
-@claim("SARSA does not: it learns a longer and safer path.", SOURCE)
+@claim("SARSA learns a longer and safer path than the optimal one.", SOURCE)
 def sarsa_keeps_away(tables: Tables) -> Evidence:
     optimal = scores(tables, "greedy_optimal", algo="sarsa")
     return share(optimal).below(0.1, "share of runs whose greedy policy is optimal")

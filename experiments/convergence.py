@@ -54,7 +54,7 @@ def sarsa_converges(tables: Tables) -> Evidence:
     return _keeps_falling(tables, "sarsa")
 
 
-@claim("With a constant ε and α, both stall short of q*.", SARSA)
+@claim("With a constant ε and α, Monte Carlo and SARSA stall short of q*.", SARSA)
 def constants_stall(tables: Tables) -> Evidence:
     errors = {algo: _errors(tables, algo=algo, **CONSTANT) for algo in METHODS}
     return every(

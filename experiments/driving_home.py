@@ -29,7 +29,7 @@ def monte_carlo_changes(tables: Tables) -> Evidence:
     return _changes(tables, "mc", [13, 3, 8, 3, 0])
 
 
-@claim("TD(0) changes them by +10, −5, +5, +3 and 0 minutes.", SOURCE)
+@claim("TD(0) changes the five estimates by +10, −5, +5, +3 and 0 minutes.", SOURCE)
 def td_changes(tables: Tables) -> Evidence:
     return _changes(tables, "td0", [10, -5, 5, 3, 0])
 

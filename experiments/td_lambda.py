@@ -55,7 +55,10 @@ def td_lambda_matches(tables: Tables) -> Evidence:
     return _matches(tables, "td_lambda", [0.346, 0.276, 0.265, 0.292, 0.433, 0.502])
 
 
-@claim("So are those of true online TD(λ).", "Sutton and Barto, Figure 12.8")
+@claim(
+    "True online TD(λ)'s lowest errors are the book's, within 0.015.",
+    "Sutton and Barto, Figure 12.8",
+)
 def true_online_matches(tables: Tables) -> Evidence:
     return _matches(tables, "true_online_td", [0.346, 0.276, 0.259, 0.280, 0.415, 0.490])
 

@@ -48,13 +48,13 @@ def pace_matches(tables: Tables) -> Evidence:
     return mean(steps).near(8000, 800, "steps taken by the first 170 episodes")
 
 
-@claim("By then, episodes take about 17 steps, within 2.", SOURCE)
+@claim("After 8,000 steps, SARSA's episodes take about 17 steps, within 2.", SOURCE)
 def episodes_take_17_steps(tables: Tables) -> Evidence:
     steps = scores(tables, "mean_episode_length", burn_in=140)
     return mean(steps).near(17, 2, "steps per episode, episodes 141 to 170")
 
 
-@claim("By then, the greedy policy has long been optimal.", SOURCE)
+@claim("After 8,000 steps, SARSA's greedy policy has long been optimal.", SOURCE)
 def greedy_policy_is_optimal(tables: Tables) -> Evidence:
     optimal = scores(tables, "greedy_optimal", **PLAIN)
     return share(optimal).above(0.5, "share of runs whose greedy policy is optimal")

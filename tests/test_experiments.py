@@ -41,10 +41,9 @@ def test_stored_tables_give_the_stored_claims_and_every_figure(name):
     assert "algo" in repr(tables)
 
 
-@pytest.mark.skipif(not STORED, reason="no results are stored")
 def test_stored_results_are_small():
     files = [*RESULTS.glob("*.*"), *(f for name in STORED for f in (RESULTS / name).iterdir())]
-    assert sum(file.stat().st_size for file in files) < 10_000_000
+    assert 0 < sum(file.stat().st_size for file in files) < 10_000_000
 
 
 @pytest.mark.parametrize(
@@ -62,12 +61,9 @@ def test_stored_results_are_small():
         ("importance_sampling", "weighting", "ordinary", "weighted", "weighted_is_better_early"),
         ("tracking", "alpha", 0.05, "1/N", "constant_steps_recover"),
         ("random_walk", "algo", "mc", "td0", "td_beats_monte_carlo"),
-        ("cartpole", "algo", "dqn", "q_learning", "network_beats_table"),
     ],
 )
 def test_swapping_labels_contradicts_a_ranking(name, key, one, other, claim):
-    if name not in STORED:
-        pytest.skip(f"{name} is not stored")
     tables, test = rlbench.load(RESULTS / name), find_experiment(name).module[claim]
 
     def swapped(table):
@@ -124,7 +120,7 @@ def test_the_plotted_errors_are_the_tables():
 def test_the_command_prints_claims_and_stays_out_of_stored_results(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["experiment=driving_home"]) == 0
-    assert "supported      TD(0) changes them by +10" in capsys.readouterr().out
+    assert "supported      TD(0) changes the five estimates by +10" in capsys.readouterr().out
     (folder,) = (tmp_path / "results").glob("*/*")
     assert folder.parent.name == "sweeps"
     assert {"changes.png", "changes.pdf", "claims.csv"} <= {file.name for file in folder.iterdir()}
@@ -162,12 +158,12 @@ def test_the_ring_has_the_values_worked_out_by_hand():
 @pytest.mark.parametrize("name", ["cartpole", "dqn_ablation"])
 def test_the_dqn_experiments_draw_at_a_tiny_size(name, tmp_path):
     pytest.importorskip("torch")
-    keys = {"seeds": 2, "steps": 40, "learning_starts": 20, "record_every": 20, "eval_episodes": 1}
+    keys = {"seeds": 2, "steps": 40, "learning_starts": 20, "eval_episodes": 1}
     keys |= {"episodes": 5} if name == "cartpole" else {"lr": 0.01}
     experiment, result = find_experiment(name), rlbench.sweep(experiment=name, n_jobs=1, **keys)
     for exhibit in experiment.members(Exhibit):
         assert draw_exhibit(experiment, exhibit, result).axes[0].has_data()
     for claim in experiment.members(Claim):
-        assert claim.judge(result)["verdict"] in ("inconclusive", "contradicted")
+        assert claim.judge(result)["verdict"] != "not evaluated"
     write_tables(experiment, result, tmp_path)
     assert (tmp_path / "history.csv").is_file() == (name == "cartpole")

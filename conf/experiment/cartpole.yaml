@@ -1,8 +1,10 @@
-# DQN balances the pole, where Q-learning on binned observations falls short
+# DQN balances the pole; a table does so only with well-chosen bins
 env: cartpole
 seeds: 32
 arms:
-  - {algo: dqn}
-  # Exploration stops at episode 500, so the last 100 episodes score the greedy policy.
-  - {algo: q_learning, alpha: 0.2, epsilon: 1, epsilon_final: 0, epsilon_decay: 500, episodes: 600,
-     burn_in: 500}
+  - algo: dqn
+  # Each table gets at least DQN's steps, and stops exploring for the 100 episodes that score it.
+  - {algo: q_learning, env.bins: [12, 12, 12, 12], alpha: 0.2, epsilon: 1, epsilon_final: 0,
+     epsilon_decay: 800, burn_in: 800, episodes: 900}
+  - {algo: q_learning, env.bins: [1, 4, 8, 12], alpha: 0.2, epsilon: 1, epsilon_final: 0,
+     epsilon_decay: 500, burn_in: 500, episodes: 600}

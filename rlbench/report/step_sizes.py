@@ -25,9 +25,8 @@ DEPARTURES = [
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
-    summary = tables.summary[tables.summary["score"] == SCORE]
     kept = only(tables, [], [SCORE], BEST_ALPHA.needed(tables))
-    return kept | {"summary": summary, "values": tables.values.iloc[:0]}
+    return kept | {"values": tables.values.iloc[:0]}
 
 
 def advantage(tables: Tables, better: dict[str, Any], worse: dict[str, Any]) -> Evidence:
