@@ -151,19 +151,39 @@ def test_a_built_in_rule_serves_as_a_users_function(name, uncompiled, monkeypatc
     assert values(function, **keys) == pytest.approx(values(name, **keys))
 
 
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [
-        ("V[states[0] + 1000000] += 1", "IndexError"),
-        ("V[states + 1000000] = 1.0", "IndexError"),
-        ("V[0] = rewards[len(V) - len(V) - 1]", "negative"),
-        ("V[0] = 1 // (len(V) - len(V))", "ZeroDivisionError"),
-    ],
-)
-def test_a_compiled_mistake_points_at_its_line(write, caplog, line, expected):
-    message = failure(write(f"{HEAD}    V[0] = V[-1]\n    {line}\n"))
-    assert f"mine.py, line 3 (`{line}`)" in message and expected in message
+COMPILED_MISTAKES = [
+    ("Q[far, 0] += 1", "IndexError"),
+    ("Q[0, far] += 1", "IndexError"),
+    ("Q[far, :] = 1.0", "IndexError"),
+    ("Q[np.arange(2) + far] = 1.0", "IndexError"),
+    ("Q[0, 0] = Q[:, np.arange(2) + far].sum()", "IndexError"),
+    ("Q.flat[far] = 1", "IndexError"),
+    ("Q[0, 0] = [1.0, 2.0][far]", "IndexError"),
+    ("Q[0, 0] = Q[0, far - far - 1]", "negative"),
+    ("Q[0, 0] = 1 // (far - far)", "ZeroDivisionError"),
+    ("env.epsilon_greedy(Q, far)", "no such state"),
+    ("max_value(Q, far)", "no such state"),
+    ("step_size(alpha, far, 0)", "no such state"),
+    ("traces.mark(0, far, 1.0, 0)", "no such action"),
+]
+
+
+def test_a_compiled_mistake_points_at_its_line(write, caplog):
+    cases = [f"if case == {i}: {line}" for i, (line, _) in enumerate(COMPILED_MISTAKES)]
+    algo = write(
+        "import numpy as np; from rlbench.helpers import *\n"
+        "def learn(Q, env, traces, alpha, case=0, far=10**12):\n    " + "\n    ".join(cases)
+    )
+    keys = {"case": range(len(cases)), "alpha": "1/N", "seeds": 2, "env": EPISODES}
+    messages = errors_of(rlbench.sweep(algo=algo, **keys))
+    for i, (message, (_, expected)) in enumerate(zip(messages, COMPILED_MISTAKES, strict=True)):
+        assert f"mine.py, line {i + 3} (`{cases[i]}`)" in message and expected in message
     assert "plain Python" not in caplog.text
+
+
+def test_a_mistake_in_plain_python_points_at_its_line(write):
+    message = failure(write(f"{HEAD}    dir(V)\n    V[0] = rewards[len(rewards)]\n"))
+    assert "mine.py, line 3 (`V[0] = rewards[len(rewards)]`): IndexError" in message
 
 
 @pytest.mark.parametrize(
@@ -195,12 +215,6 @@ def test_a_misused_argument_points_at_its_line(write, uncompiled, line, expected
     )
     message = failure(algo, alpha="1/N" if "step_size" in line else 0.1)
     assert "mine.py, line 5" in message and expected in message
-
-
-def test_a_state_given_to_the_env_is_checked_when_compiled(write, caplog):
-    algo = write("def learn(Q, env):\n    env.step(env.epsilon_greedy(Q, env.reset() + 10**9))\n")
-    assert "mine.py, line 2" in failure(algo)
-    assert "plain Python" not in caplog.text
 
 
 def test_a_new_table_is_not_dropped_in_silence(write, uncompiled):

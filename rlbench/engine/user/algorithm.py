@@ -11,19 +11,19 @@ from numba.core.errors import NumbaWarning
 from numba.extending import is_jitted
 
 from rlbench.compiling import Kernel
-from rlbench.engine.algorithm import DRIVERS, Algorithm
-from rlbench.engine.drivers import Driver, Recorder
+from rlbench.engine.algorithm import DRIVERS, PREDICTION, Algorithm
+from rlbench.engine.drivers import Driver, Recorder, Tape
 from rlbench.engine.user.compiled import Clock, Learner, obstacle
 from rlbench.engine.user.guards import guarded
 from rlbench.engine.user.loading import loaded
-from rlbench.engine.user.plain import PlainRun, running
+from rlbench.engine.user.plain import PlainRun, call_back, calling_back, running
 from rlbench.engine.user.signature import Signature, read_signature
 from rlbench.engine.user.snapshot import Snapshot, take_snapshot
 from rlbench.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_OWN = 3  # where a driver takes the algorithm's own arguments
+_TABLE, _OWN = 2, 3  # where a driver takes V or Q, and the algorithm's own arguments
 
 
 def load_algorithm(source: str | Callable[..., Any], name: str) -> "UserAlgorithm":
@@ -76,24 +76,38 @@ class UserAlgorithm(Algorithm):
 
     def plain_driver(self) -> Driver:
         def drive(*arguments: Any) -> None:
-            clock, own = _clock(arguments), dict(zip(self.parameters, arguments[_OWN], strict=True))
-            run: PlainRun
-
-            def learn(*leading: Any) -> None:
-                nonlocal run
-                if (seed := clock.tick()) >= 0:
-                    run = PlainRun(self.snapshot, int(seed), own)
-                run(*leading)
-
             with running(self.snapshot, self.name):
-                DRIVERS[self.kind](learn)(*_with_own(arguments, ()))
+                DRIVERS[self.kind](self._plain_learner(arguments))(*_with_own(arguments, ()))
 
         return drive
 
+    def _plain_learner(self, arguments: tuple[Any, ...]) -> Callable[..., None]:
+        clock, own = _clock(arguments), dict(zip(self.parameters, arguments[_OWN], strict=True))
+        run: PlainRun
+
+        def learn(*leading: Any) -> None:
+            nonlocal run
+            if (seed := clock.tick()) >= 0:
+                run = PlainRun(self.snapshot, int(seed), own)
+            run(*leading)
+
+        return learn
+
+    def _call_back(self, *arguments: Any) -> None:
+        """Plays and measures the episodes compiled, which is most of the work of prediction."""
+        tape = next(argument for argument in arguments if isinstance(argument, Tape))
+        learn = partial(self._plain_learner(arguments), arguments[_TABLE])
+        with running(self.snapshot, self.name), calling_back(learn, tape) as own:
+            arguments = _with_own(arguments, own)
+            driver = Algorithm(PREDICTION, call_back).compiled_driver(*arguments)
+            assert driver is not None
+            driver(*arguments)
+
     def compiled_driver(self, *arguments: Any) -> Driver | None:
         types = str([type(value).__name__ for value in arguments[_OWN]])
+        fallback = self._call_back if self.kind == PREDICTION else None
         if types in self._obstacles:
-            return None
+            return fallback
         try:
             return partial(self._run_compiled, self._compile(arguments))
         except Exception as error:  # numba raises many kinds
@@ -101,7 +115,7 @@ class UserAlgorithm(Algorithm):
         if reason not in self._obstacles.values():
             log.warning("%s runs as plain Python, which is far slower: %s.", self.name, reason)
         self._obstacles[types] = reason
-        return None
+        return fallback
 
     def _compile(self, arguments: tuple[Any, ...]) -> Driver:
         for name in self.signature.left_alone:

@@ -20,11 +20,12 @@ from rlbench.compiling import INLINED
 
 GUARD = "_rlbench_forward"  # the name under which rewritten code finds `forward`
 
-_WHOLE, _SEQUENCES = (int, np.signedinteger), (np.ndarray, list, tuple)
+_WHOLE, _SEQUENCES = (int, np.signedinteger), (np.ndarray, list, tuple, np.flatiter)
 _WRAPS = "a computed index is negative, and would count from the end"
 
 
-def forward(container: Any, index: Any) -> Any:
+def forward(container: Any, index: Any, is_alone: bool) -> Any:
+    """The index, once checked. It `is_alone` unless it is one of several, as in `Q[s, a]`."""
     if isinstance(index, _WHOLE):
         if index < 0 and isinstance(container, _SEQUENCES):
             raise IndexError(_WRAPS)
@@ -34,28 +35,30 @@ def forward(container: Any, index: Any) -> Any:
 
 
 @overload(forward, jit_options=INLINED, strict=False)  # type: ignore[untyped-decorator]
-def _compiled_forward(container: Any, index: Any) -> Callable[..., Any]:
-    def one(container: Any, index: Any) -> Any:
-        if index < 0:
-            raise IndexError(_WRAPS)
+def _compiled_forward(container: Any, index: Any, is_alone: Any) -> Callable[..., Any]:
+    def one(container: Any, index: Any, is_alone: bool) -> Any:
+        # numba's own checks miss `Q.flat[i]`, and a lambda that is passed on.
+        if index < 0 or (is_alone and index >= len(container)):
+            raise IndexError("an index is out of range")
         return index
 
-    def several(container: Any, index: Any) -> Any:
+    def several(container: Any, index: Any, is_alone: bool) -> Any:
         for i in index.flat:
             if i < 0:
                 raise IndexError(_WRAPS)
         return index
 
-    if isinstance(container, types.Array | types.List | types.ListType | types.BaseTuple):
+    lists = types.List | types.ListType | types.BaseTuple
+    if isinstance(container, types.Array | types.NumpyFlatType | lists):
         if isinstance(index, types.Integer):
             return one
         if isinstance(index, types.Array) and isinstance(index.dtype, types.Integer):
             return several
-    return lambda container, index: index
+    return lambda container, index, is_alone: index
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Turns `x[i]` into `x[forward(x, i)]`."""
+    """Turns `x[i]` into `x[forward(x, i, True)]`."""
 
     def __init__(self) -> None:
         self.from_the_end: set[str] = set()  # counters of loops such as range(-1, -T - 1, -1)
@@ -99,7 +102,8 @@ class _Rewriter(ast.NodeTransformer):
             is_fixed = isinstance(index, ast.Slice | ast.Constant | ast.Starred)
             if is_fixed or self.is_deliberate(index):
                 return index
-            call = ast.Call(ast.Name(GUARD, ast.Load()), [container, index], [])
+            is_alone = ast.Constant(index is node.slice)
+            call = ast.Call(ast.Name(GUARD, ast.Load()), [container, index, is_alone], [])
             return ast.copy_location(call, index)
 
         if isinstance(node.slice, ast.Tuple):

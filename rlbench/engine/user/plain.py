@@ -1,16 +1,18 @@
 """Calls a user's function as plain Python, with runs that depend on their seed alone."""
 
+import ctypes
 import random
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from rlbench.algorithms.schedules import Decay
-from rlbench.arrays import Floats
+from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
+from rlbench.engine.drivers import Tape
 from rlbench.engine.user.guards import GuardedEnv, NoNumber, guarded, require_in_place
 from rlbench.engine.user.locations import AlgorithmError, located
 from rlbench.engine.user.snapshot import Snapshot
@@ -44,8 +46,8 @@ class PlainRun:
         if len(experience) == 1:
             experience = (GuardedEnv(experience[0], table.shape),)
         else:  # copies, as it may keep them
-            *arrays, terminated = experience
-            experience = (*(array.copy() for array in arrays), bool(terminated))
+            states, actions, rewards, terminated = experience
+            experience = (states.copy(), actions.copy(), rewards.copy(), bool(terminated))
         require_in_place(table, self._function(table, *experience, **self._arguments))
 
 
@@ -67,3 +69,37 @@ def running(snapshot: Snapshot, name: str) -> Iterator[None]:
             np.random.set_state(usual[0])
             random.setstate(usual[1])
             entropy.randbits = usual[2]
+
+
+@inlined
+def call_back(
+    V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool, call: Any, done: Ints
+) -> None:
+    """A prediction method that leaves the learning to Python."""
+    done[0] = 0
+    call(len(rewards), terminated)
+    if not done[0]:
+        raise InterruptedError
+
+
+@contextmanager
+def calling_back(learn: Callable[..., None], tape: Tape) -> Iterator[tuple[Any, Ints]]:
+    """The arguments that make `call_back` give each episode on the tape to `learn`."""
+    done = np.ones(1, np.int64)
+    # An exception cannot cross compiled code. The missing mark stops it, and we raise this.
+    raised: BaseException = KeyboardInterrupt()
+
+    def call(T: int, terminated: bool) -> None:
+        nonlocal raised
+        try:
+            learn(tape.states[: T + 1], tape.actions[:T], tape.rewards[:T], terminated)
+            done[0] = 1
+        except BaseException as error:
+            raised = error
+
+    try:
+        yield ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_bool)(call), done
+    except InterruptedError:
+        if done[0]:
+            raise
+        raise raised from None
