@@ -1,5 +1,6 @@
 """DQN as a user meets it: sweeps, saved networks, policies and GIFs."""
 
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -135,13 +136,14 @@ def test_gif_says_when_there_is_nothing_to_draw(tmp_path, capsys):
         ("loss=hubber", "Did you mean huber?"),
         ("device=gpu", "must be cpu, cuda"),
         ("target_period=0", "target_period=0 must be"),
+        ("steps=1000000000 record_every=1", "Raise record_every"),
         ("epsilon=1/k", "epsilon=1/k"),
         ("hidden=[65536,65536,65536,65536,65536,65536,65536,65536,65536]", "GB of memory"),
-        (f"env={DATA / 'episodes.csv'}", "cannot use a log"),
+        (shlex.quote(f"env={DATA / 'episodes.csv'}"), "cannot use a log"),
     ],
 )
 def test_bad_keys_are_refused_before_any_work(override, message, tmp_path, capsys):
-    assert main(["-m", "algo=dqn", override, f"out={tmp_path / 'out'}"]) == 2
+    assert main(["-m", "algo=dqn", *shlex.split(override), f"out={tmp_path / 'out'}"]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 

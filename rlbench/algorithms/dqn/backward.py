@@ -1,6 +1,6 @@
 """Step 12 of the slide: the gradient of the loss, layer by layer, then one step of Adam.
 
-Autograd gives the same numbers in about twice the time.
+Autograd gives the same numbers, but builds a graph and allocates every tensor at each update.
 """
 
 from collections.abc import Callable

@@ -15,7 +15,7 @@ from rlbench.errors import InputError
 
 log = logging.getLogger(__name__)
 
-EVALUATIONS = 25
+EVALUATIONS, MAX_EVALUATIONS = 25, 10**6
 # Greedy policies often loop early on, so evaluation needs a limit where the problem sets none.
 EVAL_STEPS = 1000
 
@@ -76,13 +76,16 @@ def job_of(problem: Problem, keys: Keys) -> Job:
             hp.steps,
             first_update,
         )
+    record_every = keys["record_every"] or -(-hp.steps // EVALUATIONS)
+    if hp.steps > MAX_EVALUATIONS * record_every:
+        raise InputError(f"A run may have {MAX_EVALUATIONS:,} evaluations. Raise record_every.")
     limit = keys["max_episode_steps"]
     return Job(
         task=task_of(problem),
         hp=hp,
         device=keys["device"],
         time_limit=limit,
-        record_every=keys["record_every"] or -(-hp.steps // EVALUATIONS),
+        record_every=record_every,
         eval_episodes=keys["eval_episodes"],
         eval_steps=keys["eval_steps"] or (limit if problem.time_limit else min(limit, EVAL_STEPS)),
     )
