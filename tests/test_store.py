@@ -343,7 +343,7 @@ def test_a_sweep_too_big_for_the_disk_is_refused(out, computed, monkeypatch):
     usage = shutil.disk_usage(out.parent)
     computed.clear()
     monkeypatch.setattr(limits.shutil, "disk_usage", lambda _: usage._replace(free=size * 0.9))
-    with pytest.raises(InputError, match=r"needs about .* GB free\. Add raw=false"):
+    with pytest.raises(InputError, match=r"needs about .* MB free\. Add raw=false"):
         sweep(out, **keys)
     assert not computed
     assert not out.exists()

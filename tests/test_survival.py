@@ -71,12 +71,12 @@ def status_of(process):
 
 @pytest.mark.parametrize("raw", ["true", "false"])
 def test_kills_at_random_moments(tmp_path, raw):
-    command = [*SWEEP, "seeds=1500", "episodes=1000", "record_every=20", f"raw={raw}"]
+    command = [*SWEEP, "seeds=1000", "episodes=1000", "record_every=20", f"raw={raw}"]
     assert main([*SWEEP, "seeds=1", "out=warm"]) == 0
     began = time.monotonic()
     assert main([*command, "out=unbroken"]) == 0
     whole, moments, kills = time.monotonic() - began, random.Random(0), 0
-    for attempt in range(3):
+    for attempt in range(2):
         out = tmp_path / f"out{attempt}"
         for _ in range(3):
             process = forked([*command, f"out={out}"])

@@ -18,7 +18,7 @@ def interruptible(at_once: bool = True) -> Iterator[None]:
     """Ends in KeyboardInterrupt if Ctrl-C was pressed, even where that was swallowed.
 
     Python prints and drops an exception in a callback from machine code, which is where the
-    compiler and a stepped environment spend their time. Without `at_once`, the block is finished first.
+    compiler and a stepped environment spend their time. Without `at_once`, it lets the block end.
     """
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:

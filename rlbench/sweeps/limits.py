@@ -46,8 +46,8 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
         )
     if out is not None and size > (free := _room(out)):
         raise InputError(
-            f"This sweep needs about {size / 1e9:,.2f} GB, and the disk of {out} has "
-            f"{free / 1e9:,.2f} GB free. {advice if history_rows else 'Choose another out=.'}"
+            f"This sweep needs about {size / 1e6:,.1f} MB, and the disk of {out} has "
+            f"{free / 1e6:,.1f} MB free. {advice if history_rows else 'Choose another out=.'}"
         )
 
 
