@@ -70,8 +70,8 @@ def main(work):
             client.wait_for_workers(2)
         measure(processes, address=address, seeds=500)  # the workers load the compiled code
 
-        print("CPU milliseconds a task, and the workers that would fill the driver or scheduler")
-        print(f"{'':<26}{'tasks':>6}{'workers':>9}{'driver':>9}{'scheduler':>11}{'limit':>9}")
+        print("CPU milliseconds a task, and how many workers they could serve at least")
+        print(f"{'':<26}{'tasks':>6}{'workers':>9}{'driver':>9}{'scheduler':>11}{'at least':>9}")
         report("raw=false", *measure(processes, address=address, seeds=seeds, raw=False))
         report("raw=true", *measure(processes, address=address, seeds=seeds // 4))
         # Two workers leave the driver mostly polling, which more would not add to. With tiny
