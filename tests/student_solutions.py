@@ -185,6 +185,23 @@ def learn(q, game, alpha, gamma, eps):
         q[s][a] = (1 - alpha) * q[s][a] + alpha * (r + gamma * q[s2][a2] * (1 - terminated))
         s, a, over = s2, a2, terminated or truncated
 """),
+    "nstep_sarsa": ("nstep_sarsa", """
+def learn(Q, env, alpha, gamma, n):
+    S, R, T, t = [env.reset()], [0], np.inf, 0
+    A = [env.epsilon_greedy(Q, S[0])]
+    while t - n + 1 < T:
+        if t < T:
+            s, r, terminated, truncated = env.step(A[t])
+            S.append(s), R.append(r), A.append(env.epsilon_greedy(Q, s))
+            T = t + 1 if terminated or truncated else T
+        tau, end = t - n + 1, min(t + 1, T)
+        if tau >= 0:
+            G = sum(gamma ** (i - tau - 1) * R[i] for i in range(tau + 1, end + 1))
+            if end < T or not terminated:
+                G += gamma ** (end - tau) * Q[S[end], A[end]]
+            Q[S[tau], A[tau]] += alpha * (G - Q[S[tau], A[tau]])
+        t += 1
+"""),
     "q": ("q_learning", """
 def learn(Q, env, alpha, gamma):
     s, done = env.reset(), False

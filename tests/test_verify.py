@@ -104,6 +104,8 @@ SPOILED = [
     ("sarsa_own_choice", "Q[s].max()", "Q[s].min()", "argmin in place of argmax"),
     ("sarsa_own_choice", "np.random.randint(Q.shape[1])",
      "(choose(Q, s, 0) + np.random.randint(1, 3)) % 3", "exploration skips the greedy action"),
+    ("nstep_sarsa", "gamma ** (end - tau)", "gamma", "bootstrap discounted once"),
+    ("nstep_sarsa", " or not terminated", "", "truncation as termination"),
     ("q", "np.max", "np.argmax", "argmax in place of max"),
     ("q", "np.max", "np.min", "min in place of max"),
     ("q", "np.max(Q[s2])", "np.max(Q)", "max over the whole table"),
@@ -177,6 +179,17 @@ def test_weighted_sampling_is_not_ordinary(solution):
     assert names(result) == "weighted in place of ordinary sampling"
     result = rlbench.verify(**solution("off_mc") | {"weighting": "weighted"})
     assert names(result) == "ordinary in place of weighted sampling"
+
+
+def test_a_key_that_the_reference_lacks_keeps_its_default(solution):
+    assert rlbench.verify(**solution("td_lambda", "lam):", "lam=0):") | {"against": "td0"})
+
+
+@pytest.mark.parametrize("env", ["ab", "driving_home"])
+def test_the_books_episodes_serve_as_an_exercise(solution, env):
+    assert f"on all the episodes of {env}" in str(rlbench.verify(**solution("mc"), env=env))
+    wrong = rlbench.verify(**solution("mc") | {"against": "td0"}, env=env, init=1)
+    assert env in wrong.where and wrong.difference.episode == 1
 
 
 def test_every_known_mistake_has_a_test():

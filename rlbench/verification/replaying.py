@@ -133,13 +133,13 @@ class _Learner:
         """Searches the hidden choices for those that give their tables, or else the nearest."""
         saved = [array.copy() for array in self.state]
         waiting: list[tuple[int, ...]] = [()]
-        seen: set[tuple[int, bytes]] = set()
+        seen: set[tuple[int, int]] = set()
         misses: list[tuple[int, int, Disagreement]] = []
 
         def check(env: _Replay) -> None:
             self.steps = env.steps + 1
             if env.widths and len(env.widths) >= len(env.forced):
-                mark = (env.steps, self.space.memory.tobytes())
+                mark = (env.steps, hash(self.space.memory.tobytes()))
                 if self.differences(played.before_steps[env.steps]).any() or mark in seen:
                     raise _Astray
                 seen.add(mark)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from typing import Any
 
 from rlbench.engine.algorithm import Algorithm, builtin, is_estimate
@@ -12,7 +12,7 @@ from rlbench.engine.user.algorithm import load_algorithm
 from rlbench.engine.user.guards import USE_STEP_SIZE
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.compose import Composer
+from rlbench.sweeps.compose import Composer, Config
 from rlbench.sweeps.keys import checked, spelled
 from rlbench.sweeps.plan import is_own_algorithm, make_plan
 from rlbench.sweeps.request import Request
@@ -24,7 +24,7 @@ MAX_STEPS, MAX_ENTRIES = 2_000, 5_000  # of a user's log; every step keeps a cop
 _POLICIES = ("policy", "behavior")
 _TELLING = {"n", "lam", "behavior"}  # the keys that tell families of methods apart
 # What a Workspace asks for besides. A watched state has batch TD solve after every episode.
-_MEASURING = {"watch_state": "", "episodes": 1}
+_MEASURING = {"watch_state": "", "episodes": 1, "max_episode_steps": MAX_STEPS}
 
 
 class Setup:
@@ -38,7 +38,8 @@ class Setup:
             raise InputError("Name your function, as in: verify algo=my_td.py:learn against=td0")
         self.algorithm = load_algorithm(source, spelled(getattr(source, "func", source)))
         self.names = keys_of(self.algorithm)
-        self._request, self._composer = request, Composer(request.config_dirs, request.config_name)
+        self._request = request
+        self.methods, self._defaults = _built_ins(request.config_dirs, request.config_name)
         self._env = {key: given.pop(key) for key in list(given) if re.match(r"env\b", key)}
         self._given = self._checked(given)
 
@@ -53,7 +54,8 @@ class Setup:
             key = meanings.get(name, name)
             values[key] = checked(key, value) if key in TRIALS else value
         for key, own in self.names.items():
-            if key not in (*TRIALS, *_POLICIES, *values) and own not in self.algorithm.defaults:
+            is_set = key in (*TRIALS, *_POLICIES, *_MEASURING, *values)
+            if not is_set and own not in self.algorithm.defaults:
                 raise InputError(
                     f"{own} has no default. Give it one, add {own}=VALUE, or use rlbench's name "
                     f"for it: {', '.join((*TRIALS, *_POLICIES))}."
@@ -69,15 +71,6 @@ class Setup:
     @property
     def _schedules(self) -> bool:
         return self.names.get("alpha") == "alpha" and "step_size" in self.algorithm.snapshot.names
-
-    @cached_property
-    def methods(self) -> dict[str, Algorithm]:
-        nodes = {
-            name: self._composer.compose(("algo", name))["algo"]
-            for name in self._composer.choices("algo")
-        }
-        tabular = {name: node for name, node in nodes.items() if node["kind"] != "dqn"}
-        return {name: builtin(node["kind"], node["function"]) for name, node in tabular.items()}
 
     def candidates(self) -> list[str]:
         """The method asked for, or else those that its name or its arguments suggest."""
@@ -115,12 +108,15 @@ class Setup:
 
     def scripted_trials(self, name: str) -> list[Trial]:
         """A key that the function takes is varied, unless it was given."""
-        reference, defaults = self.methods[name], self._composer.compose(("algo", name))
+        reference, own_defaults = self.methods[name], self.algorithm.defaults
         fixed = {
-            key: checked(key, defaults[key])
+            key: checked(key, self._defaults[key])
             for key in ("lam", "n", "visit", "trace", "weighting")
             if key not in self.names
         }
+        for key in {"lam", "n"} - set(reference.keys):  # such as lam=0 for a TD(0) with traces
+            if self.names.get(key) in own_defaults:
+                fixed[key] = own_defaults[self.names[key]]
         if "alpha" not in self.names:
             fixed["alpha"] = "1/N"
         trials = []
@@ -130,7 +126,7 @@ class Setup:
             if number == 3 and self._schedules and "traces" not in reference.parameters:
                 keys["alpha"] = "1/N"
             policies = scripted_policies(number)
-            is_optional = self.algorithm.defaults.get(self.names.get("policy", ""), 0) is None
+            is_optional = own_defaults.get(self.names.get("policy", ""), 0) is None
             is_left_out = "policy" not in self.names or (is_optional and number % 2 == 0)
             if is_left_out and (name == "expected_sarsa" or "policy" not in reference.keys):
                 policies["policy"] = None
@@ -169,3 +165,13 @@ class Setup:
 
 def _estimates(algorithm: Algorithm) -> set[str]:
     return set(filter(is_estimate, algorithm.parameters))
+
+
+@cache
+def _built_ins(*configs: Any) -> tuple[dict[str, Algorithm], Config]:
+    """The tabular methods by name, and the defaults of their keys."""
+    composer = Composer(*configs)
+    nodes = {name: composer.compose(("algo", name))["algo"] for name in composer.choices("algo")}
+    tabular = {name: node for name, node in nodes.items() if node["kind"] != "dqn"}
+    methods = {name: builtin(node["kind"], node["function"]) for name, node in tabular.items()}
+    return methods, composer.compose()

@@ -1,6 +1,7 @@
 """Tells a user's code from installed code, and says where in it something went wrong."""
 
 import linecache
+import re
 import site
 import sys
 import sysconfig
@@ -71,5 +72,10 @@ def located(error: BaseException, sources: Sources, fallback: str) -> str:
     frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
     own = [frame for frame in frames if frame[0] in sources]
     reason = str(error).strip().partition("\n")[0]
+    # Without NumPy's numbers, so that one mistake reads the same for every seed.
+    if match := re.fullmatch(
+        r"index (\d+) is out of bounds for (axis \d+) with size (\d+)", reason
+    ):
+        reason = f"an index is {'one ' * (match[1] == match[3])}past the end of {match[2]}"
     where = place(*own[-1], sources) if own else fallback
     return f"{where}: {type(error).__name__}" + f": {reason}" * bool(reason)

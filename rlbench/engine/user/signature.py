@@ -5,6 +5,8 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.traces import Trace
@@ -41,7 +43,8 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
 
     signature = Signature(kind, {}, {}, [])
     for each in named[len(LEADING[kind]) :]:
-        name, default = each.name, each.default
+        name = each.name
+        default = each.default.item() if isinstance(each.default, np.generic) else each.default
         if each.kind == each.POSITIONAL_ONLY:
             raise InputError(f"{name} is given by name, so it must come after the /.")
         if is_table(name) or name in WORKSPACES:
