@@ -1,5 +1,6 @@
 """The Python interface."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -89,7 +90,12 @@ def sweep(
 
         experiment, tables = run_experiment(plan)
         return Result(tables, experiment)
-    return Result(run_sweep(plan, draw=drawer(plan.options)))
+    result = Result(run_sweep(plan, draw=drawer(plan.options)))
+    if errors := [
+        error for entry in result.manifest["settings"] for error in entry.get("errors", ())
+    ]:
+        logging.getLogger(__name__).warning("Some runs failed. %s", errors[0])
+    return result
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

@@ -181,10 +181,10 @@ def test_a_compiled_mistake_points_at_its_line(write, caplog):
     assert "plain Python" not in caplog.text
 
 
-def test_a_mistake_in_plain_python_points_at_its_line(write):
+def test_a_mistake_in_plain_python_points_at_its_line(write, caplog):
     message = failure(write(f"{HEAD}    dir(V)\n    V[0] = rewards[len(rewards)]\n"))
     assert "mine.py, line 3 (`V[0] = rewards[len(rewards)]`): IndexError" in message
-    assert message.endswith("one past the end of axis 0")
+    assert message.endswith("one past the end of axis 0") and message in caplog.text
 
 
 @pytest.mark.parametrize(

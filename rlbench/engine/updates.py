@@ -58,7 +58,7 @@ class WatchedTable(np.ndarray[Any, np.dtype[np.float64]]):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """Sees `V += ...` and `np.add.at(V, ...)`, which assign to no index."""
         out = options.get("out", ())
-        written = inputs[0] if method == "at" else next(iter(out), None)
+        written: Any = inputs[0] if method == "at" else next(iter(out), None)
         is_ours = isinstance(written, WatchedTable) and np.may_share_memory(written, written.whole)
         before = np.array(written).ravel()
         if out:

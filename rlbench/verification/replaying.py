@@ -101,14 +101,15 @@ class _Learner:
 
     def differences(self, theirs: Floats) -> Bools:
         ours = estimates(self.space, self.record.tables)
-        differ = ~(np.abs(ours - theirs) <= self.tolerance * (1 + np.abs(ours)))
+        differ: Bools = ~(np.abs(ours - theirs) <= self.tolerance * (1 + np.abs(ours)))
         differ[:, self.record.trial.log.action_counts == 0] = False  # theirs may zero these
         return differ
 
     def learn(self, env: _Replay) -> None:
         trial, space = self.record.trial, self.space
         previous = self.record.played[max(self.episode - 1, 0)].episode
-        arguments = space.arguments | {"epsilon": trial.keys["epsilon"], "flaws": frozenset()}
+        arguments: dict[str, Any] = {"epsilon": trial.keys["epsilon"], **space.arguments}
+        arguments["flaws"] = frozenset()
         arguments |= {"episode": env.script, "previous": previous, "counts": self.counts}
         arguments["width"] = space.table.size // len(space.table)
         for variant in self.variants:

@@ -26,16 +26,16 @@ class Clock(NamedTuple):
 
     seeds: Ints
     episodes: int
-    count: Ints  # runs begun, and episodes left in this one
+    progress: Ints  # runs begun, and episodes left in this one
 
     def tick(self) -> int:
         """The seed of the run that this episode begins, or -1."""
-        self.count[1] -= 1
-        if self.count[1] >= 0:
+        self.progress[1] -= 1
+        if self.progress[1] >= 0:
             return -1
-        self.count[0] += 1
-        self.count[1] = self.episodes - 1
-        seed: int = self.seeds[self.count[0] - 1]
+        self.progress[0] += 1
+        self.progress[1] = self.episodes - 1
+        seed: int = self.seeds[self.progress[0] - 1]
         return seed
 
     def seed_libraries(self) -> None:

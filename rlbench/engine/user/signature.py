@@ -53,7 +53,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
                     "a capitalised argument is a table" if is_table(name) else "it is a workspace"
                 )
                 raise InputError(f"{name} cannot have a default: {what} that rlbench provides.")
-        elif isinstance(default, tuple(_CHOICES.values())):
+        elif isinstance(default, Visit | Trace | Weighting):
             signature.defaults[name] = default.name.lower()
         elif _is_value(default):
             signature.defaults[name] = list(default) if isinstance(default, tuple) else default
