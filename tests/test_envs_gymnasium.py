@@ -266,7 +266,7 @@ def test_an_unknown_id_carries_the_known_ones():
 
 
 def test_every_built_in_mdp_is_registered():
-    names = "Blackjack CliffWalking MaximizationBias OneStateLoop RandomWalk RandomWalk19"
+    names = "Blackjack CliffWalking MaximizationBias OneStateLoop Ring RandomWalk RandomWalk19"
     assert set(OURS) == {f"rlbench/{name}-v0" for name in [*names.split(), "WindyGridworld"]}
 
 
