@@ -271,13 +271,17 @@ from numpy.random import rand
     V[states[0]] += np.random.random() + random.random() + rand()
 """
 STATEFUL = f"""\
+import functools
 import numpy as np
 rng, calls = np.random.default_rng(), []
+@functools.cache
+def first_draw():
+    return rng.random()
 class Counter:
     total = 0
 {HEAD}\
     calls.append(states)
-    Counter.total += 1
+    Counter.total += first_draw()
     V[states[0]] += rng.random() + np.random.default_rng().random() + Counter.total
     V[states[0]] += np.random.random() + sum(len(set(old)) for old in calls)
 """

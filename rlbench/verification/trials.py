@@ -99,7 +99,7 @@ class Setup:
             for name in sorted(alike, key=len, reverse=True):
                 if re.search(f"(?<![a-z]){name.replace('_', '_?')}(?![a-z])", text):
                     return [name]
-        return sorted(alike, key=lambda name: len(self.methods[name].parameters))
+        return sorted(alike, key=lambda name: len({*self.methods[name].keys} ^ {*self.names}))
 
     def keys_shown(self, name: str, trial: Trial) -> list[str]:
         reference = self.methods[name]

@@ -6,6 +6,7 @@ carries over from one run to the next.
 """
 
 import dis
+import functools
 import importlib.util
 import io
 import marshal
@@ -113,6 +114,13 @@ def _itself(value: Any) -> Any:
     return value
 
 
+_CACHED = type(functools.cache(_itself))
+
+
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
+
+
 def _function(make: Callable[..., FunctionType], arguments: Any, code: CodeType) -> FunctionType:
     function = make(*arguments)
     function.__code__ = code
@@ -124,6 +132,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.functions: list[FunctionType] = []
+        self._own = {"__main__", *own_modules()}
         self.borrowed_files: set[str] = set()
         self.helpers_used: set[str] = set()  # by their own names, whatever they were imported as
 
@@ -135,6 +144,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(obj),)
         if is_jitted(obj):  # it is compiled anew, with checks
             return _itself, (obj.py_func,)
+        if isinstance(obj, _CACHED) and obj.__module__ in self._own:  # else pickled by its name
+            return _cached, (obj.__wrapped__, obj.cache_parameters())
         if isinstance(obj, FunctionType):
             return self._reduce_function(obj)
         reduced = super().reducer_override(obj)
