@@ -89,7 +89,7 @@ BUGS = {
     "nstep_sarsa_no_gamma": Patch(
         CONTROL, "nstep_sarsa", "gamma * target", "target", "time_limits", "nstep_sarsa"),
     "true_online_no_correction": Patch(
-        PREDICTION, "true_online_td", "step * drift if", "0.0 if", "time_limits", "true_online_td"),
+        PREDICTION, "true_online_td", "step * drift if", "0.0 if", "td_lambda", "true_online_td"),
     "epsilon_never_decays": Patch(
         EPISODE, "prepare", "+ change * episode / exploration.decay_episodes", "", "time_limits",
         "sarsa"),

@@ -19,6 +19,7 @@ from rlbench.sweeps.tables import Tables
 ORDER = 95
 SOURCE = "Sutton and Barto, Section 7.1"
 DEPARTURES = [
+    "Step sizes differ between methods and are not tuned: compare each method only with itself.",
     "The sources have no figure for this, and no time limits. A cut episode gives n-step returns.",
     "Errors of Q are measured from q*, or from the target policy's values where there is one. "
     "On-policy control here explores at least 80% of the time, so it stays far from q*.",

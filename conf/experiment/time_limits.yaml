@@ -9,7 +9,7 @@ raw: false
 arms:
   - {algo: [batch_mc, batch_td]}
   - {algo: [mc, td0, nstep_td, lambda_return, td_lambda, true_online_td], alpha: 0.02}
-  - {algo: td_lambda, alpha: 0.02, trace: replacing}
+  - {algo: td_lambda, alpha: 0.05, lam: 0.95, trace: replacing}
   - {algo: [off_policy_td, off_policy_mc], alpha: 0.02, policy: optimal, weighting: [ordinary, weighted]}
   - algo: [glie_mc, sarsa, expected_sarsa, nstep_sarsa, lambda_return_sarsa, sarsa_lambda, q_learning, double_q]
     alpha: 0.1

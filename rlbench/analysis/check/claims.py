@@ -53,5 +53,7 @@ def _unfaithful(stored: pd.DataFrame, expected: pd.DataFrame) -> Iterator[Findin
 
 
 def _shown(claim: Any) -> str:
-    estimate = "" if pd.isna(claim["estimate"]) else f" ({claim['estimate']:.4g})"
+    estimate = (
+        "" if pd.isna(claim["estimate"]) else f" ({claim['estimate']:.4g}: {claim['measure']})"
+    )
     return f"{claim['verdict']}{estimate}"
