@@ -82,6 +82,8 @@ def test_swapping_labels_contradicts_a_ranking(name, key, one, other, claim):
         ("cliff_walking", {"algo": "sarsa", "env": "windy_gridworld", "episodes": 5}),
         ("cliff_step_sizes", {"algo": "sarsa", "alpha": [0.1, 0.2], "episodes": 5}),
         ("windy_gridworld", {"episodes": 5, "epsilon": [0.1, 0.2]}),
+        ("driving_home", {"env": "random_walk", "episodes": 3}),
+        ("blackjack", {"algo": "mc", "env": "random_walk", "episodes": 3}),
         ("tracking", {"alpha": 0.3, "episodes": 5}),
         ("n_step", {"alpha": 0.3, "n": [1, 3], "gamma": 0.9}),
     ],

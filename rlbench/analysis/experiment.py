@@ -53,8 +53,7 @@ class Experiment:
 
     def claims(self, tables: Tables) -> pd.DataFrame:
         """Judges each claim on the settings that the file names, whatever else the tables hold."""
-        own = [_essence(entry["config"]) in self._settings for entry in tables.manifest["settings"]]
-        if not all(own):
+        if not all(own := self._own(tables)):
             settings, names = tables.settings[own], filter(tables.has, TABLES)
             tables = replaced(tables, {n: among(getattr(tables, n), settings) for n in names})
         with self.blamed():
@@ -63,6 +62,10 @@ class Experiment:
             is_open = claims["verdict"] == NOT_EVALUATED
             claims.loc[is_open, "measure"] = "the tables lack a setting that it is about"
         return claims
+
+    def _own(self, tables: Tables) -> list[bool]:
+        """Whether each setting of the tables is one that the file names."""
+        return [_essence(each["config"]) in self._settings for each in tables.manifest["settings"]]
 
     @cached_property
     def _settings(self) -> set[str]:
@@ -92,13 +95,18 @@ class Experiment:
         return [member for member in self.module.values() if isinstance(member, kind)]
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Turns an error in the module's code into a message that points at its line."""
+    def blamed(self, tables: Tables | None = None) -> Iterator[None]:
+        """Turns an error in the module's code into a message that points at its line.
+
+        On `tables` of settings that it was not written for, the module is not at fault.
+        """
         try:
             yield
         except (InputError, Missing):
             raise
         except Exception as error:
+            if tables and not all(self._own(tables)):
+                raise Missing("it does not fit the overridden settings") from error
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == str(self.module_file)]
             place = f"{self.module_file}, line {lines[-1]}" if lines else self.module_file

@@ -4,6 +4,7 @@ Nothing here names a time, a commit or a version, so equal numbers give equal fi
 """
 
 import gzip
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from rlbench.analysis.claims import TEXT_COLUMNS
 from rlbench.analysis.experiment import Experiment
-from rlbench.analysis.selection import TABLES, replaced
+from rlbench.analysis.selection import TABLES, Missing, replaced
 from rlbench.errors import InputError
 from rlbench.sweeps.csv_files import read_csv, write_csv
 from rlbench.sweeps.keys import OPTION_KEYS
@@ -27,9 +28,10 @@ _STABLE = ("format", "experiment", "options", "columns", "grids")
 
 def write_tables(experiment: Experiment, tables: Tables, folder: Path) -> None:
     """Writes the tables, cut down as the module's `keep` asks. History only if it asks."""
-    with experiment.blamed():
-        chosen = experiment.module.get("keep", lambda _: {})(tables)
-        kept = replaced(tables, dict(chosen))
+    chosen = {}
+    with suppress(Missing), experiment.blamed(tables):
+        chosen = dict(experiment.module.get("keep", lambda _: {})(tables))
+    kept = replaced(tables, chosen)
     for name in filter(kept.has, TABLES):
         if name == "history" and name not in chosen:
             continue

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -44,10 +45,13 @@ def figure(caption: str) -> Callable[[Drawing], Exhibit]:
 
 def draw_exhibit(experiment: Experiment, exhibit: Exhibit, tables: Tables) -> Figure:
     """Raises Missing if the tables lack the figure's settings. Call it within `styled`."""
-    with experiment.blamed():
+    with experiment.blamed(tables):
         drawn = exhibit.draw(tables)
         if not isinstance(drawn, Figure):
             raise TypeError(f"{exhibit.name} must return a matplotlib Figure")
+        # Larger text needs more room, or legends would no longer fit.
+        growth = max(mpl.rcParams["font.size"] / mpl.rcParamsDefault["font.size"], 1) ** 0.5
+        drawn.set_size_inches(*drawn.get_size_inches() * growth)
         drawn.draw_without_rendering()
     drawn.set_layout_engine("none")  # laying out is most of the cost, and once is enough
     return drawn

@@ -42,6 +42,7 @@ _DEFAULTS: dict[Any, Any] = {
 _OWN_STYLES: dict[str, dict[Any, Any]] = {
     "slides": {
         "font.size": 15,
+        "legend.fontsize": "small",
         "lines.linewidth": 2.6,
         "lines.markersize": 7,
         "axes.linewidth": 1.2,
