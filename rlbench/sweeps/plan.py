@@ -277,7 +277,7 @@ def _columns(settings: list[Setting], given: list[str]) -> list[str]:
     values: dict[str, set[tuple[str, str]]] = {}
     for setting in settings:
         for key, value in setting.description.items():
-            if value is not None:
+            if value is not None or key == "record_every":  # its default differs from a number
                 scope = setting.env["name"] if key.startswith("env.") else ""
                 values.setdefault(key, set()).add((scope, str(value)))
 
