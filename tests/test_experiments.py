@@ -38,7 +38,7 @@ def test_stored_tables_give_the_stored_claims_and_every_figure(name):
     assert "not evaluated" not in claims.values()
     for exhibit in experiment.members(Exhibit):
         assert all(axes.has_data() for axes in exhibit.draw(tables).axes)
-    assert "algo" in repr(tables)
+    assert tables.settings["env"][0] in repr(tables)
 
 
 def test_stored_results_are_small():
