@@ -72,8 +72,8 @@ def returns(tables: Tables) -> Figure:
             for metric in ("episode_return", "episode_length")
         )
         band = (earned[column] for column in ("mean", "ci_low", "ci_high"))
-        look = {"color": f"C{index + 1}", "linewidth": 0.9, "label": f"Q-learning, bins {bins}"}
-        draw_curve(axes, lengths["mean"].cumsum(), *band, **look)
+        line = draw_curve(axes, lengths["mean"].cumsum(), *band, color=f"C{index + 1}")
+        line.set(linewidth=0.9, label=f"Q-learning, bins {bins}")
     draw_exact_lines(axes, {"solved": SOLVED})
     drawn.legend(loc="outside lower center", ncols=2)
     return drawn

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rlbench.analysis.claims import Evidence, claim, every, mean, reported
-from rlbench.analysis.selection import of_setting, scores
+from rlbench.analysis.selection import Missing, of_setting, scores
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric
 from rlbench.report.style import LINE_STYLES
 from rlbench.sweeps.keys import spelled
@@ -18,7 +18,7 @@ ORDER = 20
 SOURCE = "Sutton and Barto, Example 6.2"
 DEPARTURES = ["The errors are means of 1,000 runs, where the book has 100."]
 
-TD_STEPS, MC_STEPS = (0.05, 0.1, 0.15), (0.01, 0.02, 0.03, 0.04)
+CURVES = 7
 ALL_RUNS, ONE_RUN = {"record_every": None}, {"record_every": 100}
 
 
@@ -28,12 +28,15 @@ def _error(tables: Tables, score: str, algo: str, alpha: float) -> "pd.Series[fl
 
 @claim("TD(0) is consistently better than Monte Carlo on this task.", SOURCE)
 def td_beats_monte_carlo(tables: Tables) -> Evidence:
+    td_steps, mc_steps = (distinct(tables.runs, "alpha", algo=a, **ALL_RUNS) for a in ("td0", "mc"))
+    if len(td_steps) + len(mc_steps) < CURVES:
+        raise Missing("some of the book's step sizes were not run")
     return every(
         mean(_error(tables, "mean_rms", "td0", td) - _error(tables, "mean_rms", "mc", mc)).below(
             0, f"mean error of TD at α={td} less Monte Carlo's at α={mc}"
         )
-        for td in TD_STEPS
-        for mc in MC_STEPS
+        for td in td_steps
+        for mc in mc_steps
     )
 
 
