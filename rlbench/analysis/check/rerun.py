@@ -147,6 +147,8 @@ class _Check:
             options=self.target.plan.options | self.scope.options | {"out": None},
         )
         tables = run_sweep(plan)
+        if tables.settings.duplicated().any():
+            raise InputError(f"{self.target.name}: two settings are the same in every column.")
         return dict(zip(seeds, sketches(tables).values(), strict=True)), tables
 
 
