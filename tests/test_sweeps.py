@@ -289,3 +289,12 @@ def test_off_policy_evaluation_of_a_log_needs_its_behavior(tmp_path):
 def test_list_names_what_can_be_run(capsys):
     assert main(["list"]) == 0
     assert {"td0", "dqn", "cliff_walking", "n_step"} <= set(capsys.readouterr().out.split())
+
+
+def test_an_arms_own_keys_win_over_the_shared_ones():
+    arms = [{"algo": "td0", "alpha": 0.5, "seeds": 2}, {"algo": "mc"}]
+    runs = rlbench.sweep(arms=arms, alpha=0.1, seed=7, episodes=2).runs
+    expected = [["td0", 0.5, 0], ["td0", 0.5, 1], ["mc", 0.1, 7]]
+    assert runs[["algo", "alpha", "seed"]].to_numpy().tolist() == expected
+    with pytest.raises(rlbench.InputError, match="not both"):
+        rlbench.sweep(arms=arms, experiment="random_walk")

@@ -76,6 +76,10 @@ class _Planner:
         values, arms = dict(self.request.values), self.request.arms
         if "seed" in values and "seeds" in values:
             raise InputError("Give seeds= (how many) or seed= (which ones), not both.")
+        if arms and "experiment" in values:
+            raise InputError("An experiment has its own arms. Give arms= or experiment=, not both.")
+        if arms:
+            return [_with_shared(arm, values) for arm in arms]
         if "experiment" in values:
             name, *others = values.pop("experiment")
             if others or not isinstance(name, str):
@@ -235,6 +239,12 @@ def _experiment_arms(experiment: Config, name: str) -> list[Grid]:
     if not isinstance(arms, list) or not arms or not all(isinstance(arm, dict) for arm in arms):
         raise InputError(f"experiment={name}: arms must be a list such as `- {{algo: td0}}`.")
     return [from_keywords(experiment | arm) for arm in arms]
+
+
+def _with_shared(arm: Grid, shared: Grid) -> Grid:
+    """An arm's own keys win, as they do in an experiment's file."""
+    own = arm.keys() | ({"seed"} if "seeds" in arm else set())
+    return arm | {key: values for key, values in shared.items() if key not in own}
 
 
 def _fitted(arm: Grid, overrides: Grid) -> Grid:
