@@ -110,7 +110,7 @@ class _Planner:
             if len(arm.get(key, [])) > 1:
                 raise InputError(f"{key} takes one value; it cannot be swept.")
         chosen = [checked("seed", seed) for seed in arm.get("seed", []) if seed is not None]
-        seeds = np.unique(np.array(chosen, np.int64)) if chosen else None
+        seeds = _distinct(np.array(chosen, np.int64)) if chosen else None
         groups = {key: arm[key] for key in arm if self.composer.choices(key)}
         self.used.update(groups)
         values = {key: arm[key] for key in arm if key not in groups and key != "seed"}
@@ -212,7 +212,7 @@ class _Planner:
         setting = Setting(method, config["env"], problem, keys, seeds)
         if twin := self.settings.get(setting.name):
             self.runs -= len(twin.seeds)
-            setting = dataclasses.replace(twin, seeds=np.union1d(twin.seeds, seeds))
+            setting = dataclasses.replace(twin, seeds=_distinct(np.append(twin.seeds, seeds)))
         self.settings[setting.name] = setting
         self.runs += len(setting.seeds)
         if self.runs > MAX_RUNS:
@@ -254,6 +254,12 @@ def _fitted(arm: Grid, overrides: Grid) -> Grid:
     shortest = min(checked("episodes", episodes) or math.inf for episodes in overrides["episodes"])
     fitting = [n for n in arm["burn_in"] if (checked("burn_in", n) or 0) < shortest]
     return arm | {"burn_in": fitting or [None]}
+
+
+def _distinct(seeds: Ints) -> Ints:
+    """Ascending. np.unique hashes, which is many times slower on seeds that are nearly sorted."""
+    seeds = np.sort(seeds, kind="stable")
+    return seeds[np.diff(seeds, prepend=-1) > 0]
 
 
 def _product(grid: Grid) -> Iterator[dict[str, Any]]:
