@@ -298,3 +298,8 @@ def test_an_arms_own_keys_win_over_the_shared_ones():
     assert runs[["algo", "alpha", "seed"]].to_numpy().tolist() == expected
     with pytest.raises(rlbench.InputError, match="not both"):
         rlbench.sweep(arms=arms, experiment="random_walk")
+
+
+def test_a_null_policy_is_uniform_where_a_method_needs_one(configs):
+    found = configs("-m", "algo=td0,off_policy_sarsa,expected_sarsa", "policy=null")
+    assert [config["policy"] for config in found] == ["uniform", "uniform", None]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.arrays import Ints
+from rlbench.arrays import Floats, Ints
 from rlbench.engine.algorithm import CONTROL, PREDICTION, Algorithm
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.tabular import ControlRunner, PredictionRunner
@@ -42,6 +42,12 @@ class Method:
     algorithm: Algorithm | None  # None for DQN
     ignores: dict[str, dict[str, Any]]  # key -> the other keys' values that leave it unused
     is_from_python: bool = False
+
+    @property
+    def needs_policy(self) -> bool:
+        """A control method that can do without one says so with `policy: Floats | None`."""
+        parameter = self.algorithm.parameters.get("policy") if self.algorithm else None
+        return self.kind == PREDICTION or (parameter is not None and parameter.annotation == Floats)
 
     def keys_on(self, problem: Problem) -> tuple[str, ...]:
         keys = dict.fromkeys((*self.own_keys, *_KEYS_OF_KIND[self.kind]))
@@ -129,7 +135,7 @@ def complete(method: Method, problem: Problem, keys: dict[str, Any]) -> None:
         keys["max_episode_steps"] = problem.time_limit or DEFAULT_TIME_LIMIT
     if "behavior" in keys:
         keys["behavior"] = keys["behavior"] or "uniform"
-    if keys.get("policy", "") is None and method.kind == PREDICTION:
+    if keys.get("policy", "") is None and method.needs_policy:
         keys["policy"] = "uniform"
     if keys.get("init", 0) is None and problem.initial_values is None:
         keys["init"] = 0.0
