@@ -11,6 +11,7 @@ import pytest
 from scipy import stats
 
 import rlbench
+from rlbench.analysis.compare.keys import COMPARE_KEYS
 from rlbench.cli.main import main
 from rlbench.engine.tabular import TabularRunner
 from rlbench.report.compare.latex import escaped
@@ -291,3 +292,12 @@ def test_dqn_is_tuned_and_compared_with_its_own_variant():
     assert result.scores.contender.tolist() == ["dqn double=false", "dqn double=true"]
     assert set(result.scores.score + " " + result.scores.better) == {"mean_eval_return higher"}
     assert len(result.tuning) == 4 and result.scores.edge.str.startswith("lr=").all()
+
+
+def test_no_hyperparameter_can_take_the_name_of_a_key_or_column(walk, tmp_path):
+    columns = {*walk.scores, *walk.tuning} - set(walk.winners.keys)
+    for name in sorted(columns | COMPARE_KEYS.keys()):
+        file = tmp_path / f"with_{name}.py"
+        file.write_text(f"def learn(Q, env, {name}=1): pass")
+        with pytest.raises(rlbench.InputError, match="Rename it"):
+            rlbench.sweep(algo=f"{file}:learn")

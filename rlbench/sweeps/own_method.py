@@ -25,6 +25,8 @@ _TAKEN = (
     *("table", "target", "error", "before", "after", "index", "rms", "estimate", "squared_error"),
     *("episode_return", "discounted_return", "episode_length", "first_action_share", "q_rms"),
     *("truncated_episodes", "greedy_optimal", "greedy_terminates", "greedy_regret", "eval_return"),
+    *("by", "better", "tuning_seeds", "task", "contender", "setting", "settings_tried", "chosen"),
+    *("unscored", "iqm", "iqm_low", "iqm_high", "edge", "tuning_doubt"),
 )
 
 
