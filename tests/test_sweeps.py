@@ -303,3 +303,7 @@ def test_an_arms_own_keys_win_over_the_shared_ones():
 def test_a_null_policy_is_uniform_where_a_method_needs_one(configs):
     found = configs("-m", "algo=td0,off_policy_sarsa,expected_sarsa", "policy=null")
     assert [config["policy"] for config in found] == ["uniform", "uniform", None]
+
+
+def test_a_style_file_may_have_any_name(configs):
+    assert configs("style=thème (1).mplstyle")[0]["style"] == "thème (1).mplstyle"

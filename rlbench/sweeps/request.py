@@ -21,7 +21,7 @@ Grid = dict[str, list[Any]]
 # Paths and names: Hydra's grammar would reject their accents and spaces, or read 007 as 7.
 _TEXT_KEYS = (
     *("algo", "env", "experiment", "out", "policy", "behavior"),
-    *("watch_state", "watch_action", "env.start"),
+    *("watch_state", "watch_action", "env.start", "style"),
 )
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag)\(.*\)")
 _HYDRA_KEYS = {"hydra.run.dir": "out", "hydra.sweep.dir": "out", "hydra.launcher.n_jobs": "n_jobs"}
