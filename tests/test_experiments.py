@@ -6,13 +6,14 @@ import pytest
 import rlbench
 from rlbench.analysis.claims import Claim
 from rlbench.analysis.experiment import experiment_names, find_experiment
-from rlbench.analysis.selection import TABLES, replaced
+from rlbench.analysis.selection import replaced
 from rlbench.analysis.stored import read_claims, write_tables
 from rlbench.cli.main import main
 from rlbench.envs.examples import ab
 from rlbench.report.exhibits import Exhibit, draw_exhibit
 from rlbench.sources import ROOT
 from rlbench.sweeps.compose import opening_comment
+from rlbench.sweeps.tables import TABLES
 
 RESULTS = ROOT / "results"
 STORED = sorted(file.parent.name for file in RESULTS.glob("*/about.json"))

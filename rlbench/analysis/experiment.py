@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from rlbench.analysis.claims import NOT_EVALUATED, Claim, judge
-from rlbench.analysis.selection import TABLES, Missing, among, replaced
+from rlbench.analysis.selection import Missing, among, replaced
 from rlbench.errors import InputError
 from rlbench.sources import CONF, digest
 from rlbench.sweeps.compose import Composer
@@ -21,7 +21,7 @@ from rlbench.sweeps.plan import Plan, make_plan
 from rlbench.sweeps.request import Grid, Request
 from rlbench.sweeps.setting import name_of
 from rlbench.sweeps.sweep import run_sweep
-from rlbench.sweeps.tables import Tables
+from rlbench.sweeps.tables import TABLES, Tables
 
 T = TypeVar("T")
 

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rlbench.sweeps.keys import spelled
-from rlbench.sweeps.tables import Tables
-
-TABLES = ("curves", "runs", "values", "summary", "truth", "history", "updates")
+from rlbench.sweeps.tables import TABLES, Tables
 
 
 class Missing(LookupError):

@@ -12,13 +12,13 @@ import pandas as pd
 
 from rlbench.analysis.claims import TEXT_COLUMNS
 from rlbench.analysis.experiment import Experiment
-from rlbench.analysis.selection import TABLES, Missing, replaced
+from rlbench.analysis.selection import Missing, replaced
 from rlbench.errors import InputError
 from rlbench.sweeps.csv_files import read_csv, write_csv
 from rlbench.sweeps.keys import OPTION_KEYS
 from rlbench.sweeps.manifest import Manifest
 from rlbench.sweeps.request import Request
-from rlbench.sweeps.tables import Tables
+from rlbench.sweeps.tables import TABLES, Tables
 
 CLAIMS = "claims.csv"
 DIGITS = 5

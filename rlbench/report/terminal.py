@@ -19,11 +19,10 @@ from rlbench.report.groups import (
     trouble,
     varying_keys,
 )
-from rlbench.report.text import estimate, number, printable, text_table, width
+from rlbench.report.text import WIDTH, estimate, number, printable, text_table, width
 from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.summary import Score, Summary
 
-WIDTH = 100
 MOST_ROWS, ABRIDGED_ROWS = 40, 20
 MOST_VALUES, MOST_VALUE_COLUMNS = 24, 4
 MOST_TRUTHS, MOST_ERRORS = 6, 10

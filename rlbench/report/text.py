@@ -4,6 +4,8 @@ import math
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
+WIDTH = 100  # of a line in the terminal
+
 
 def number(value: float, digits: int = 4) -> str:
     """So many significant digits, with no exponent for everyday sizes."""
@@ -19,8 +21,26 @@ def estimate(mean: float, low: float, high: float) -> str:
         return f"{mean:#.4g}" if abs(mean) < 999 and mean % 1 else number(mean)
     if not 1e-6 < half < 1e9 or abs(mean) >= 1e9:
         return f"{number(mean)} ± {number(half, 2)}"
-    decimals = max(0, 1 - math.floor(math.log10(half)))
+    decimals = _decimals(half)
     return f"{mean:z,.{decimals}f} ± {half:,.{decimals}f}"
+
+
+def interval(value: float, low: float, high: float) -> str:
+    """`value [low, high]`, to the digits that the interval supports."""
+    if not math.isfinite(value):
+        return "none"
+    span = high - low
+    if math.isnan(span):
+        return number(value)
+    if not 1e-6 < span < 1e6 or abs(value) >= 1e9:
+        return f"{number(value)} [{number(low)}, {number(high)}]"
+    decimals = _decimals(span / 2)
+    return f"{value:z.{decimals}f} [{low:z.{decimals}f}, {high:z.{decimals}f}]"
+
+
+def _decimals(half_width: float) -> int:
+    """Enough to give an interval's half-width two significant digits."""
+    return max(0, 1 - math.floor(math.log10(half_width)))
 
 
 def printable(text: str) -> str:

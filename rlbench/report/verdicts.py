@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from rlbench.analysis.claims import NOT_EVALUATED
-from rlbench.report.text import number, printable
+from rlbench.report.text import WIDTH, number, printable
 
-WIDTH, INDENT = 100, 17
+INDENT = 17
 
 
 def evidence_text(claim: Any) -> str:

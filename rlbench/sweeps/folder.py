@@ -19,8 +19,8 @@ from rlbench.arrays import Ints
 from rlbench.errors import InputError, RunError
 from rlbench.sweeps import publishing
 from rlbench.sweeps.journal import Journal
-from rlbench.sweeps.manifest import MANIFEST, Manifest, read_manifest, seeds_of
-from rlbench.sweeps.publishing import PRIVATE, STAMPS, foreign_error
+from rlbench.sweeps.manifest import MANIFEST, PRIVATE, Manifest, read_manifest, seeds_of
+from rlbench.sweeps.publishing import STAMPS, foreign_error
 from rlbench.sweeps.setting import name_of
 
 log = logging.getLogger(__name__)

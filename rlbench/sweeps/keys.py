@@ -24,7 +24,7 @@ class Key(NamedTuple):
     meaning: str
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
@@ -35,7 +35,7 @@ def number(low: float, high: float, schedules: str = "") -> Check:
     )
 
     def check(value: Any) -> float | str:
-        if _is_number(value) and low <= value <= high:
+        if is_number(value) and low <= value <= high:
             return float(value)
         match = re.fullmatch(r"1/(\w)(?:(?:\*\*|\^)(\d*\.?\d+))?", str(value).replace(" ", ""))
         letters = {letter.lower(): letter for letter in schedules}
@@ -48,7 +48,7 @@ def number(low: float, high: float, schedules: str = "") -> Check:
 
 def whole(low: int, high: int) -> Check:
     def check(value: Any) -> int:
-        if _is_number(value) and low <= value <= high and value == math.floor(value):
+        if is_number(value) and low <= value <= high and value == math.floor(value):
             return int(value)
         raise Invalid(f"must be a whole number from {low:,} to {high:,}")
 

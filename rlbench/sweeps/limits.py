@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rlbench.engine.block import Layout
 from rlbench.errors import InputError
+from rlbench.sweeps.manifest import PRIVATE
 from rlbench.sweeps.plan import Plan
 
 MAX_EPISODES = 10**12
@@ -58,7 +59,7 @@ def _room(out: Path) -> int:
     existing = next(folder for folder in (path, *path.parents) if os.path.exists(folder))  # noqa: PTH110
     held = 0
     with suppress(OSError):
-        private = path / ".rlbench"
+        private = path / PRIVATE
         files = [*private.glob("journal.*"), *private.glob("staging/*")]
         held = sum(file.stat().st_size for file in files)
     return shutil.disk_usage(existing).free + held

@@ -18,6 +18,7 @@ from rlbench.sources import ROOT, digest, fingerprint
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+PRIVATE = ".rlbench"  # beside it: the lock, the journal and files on their way in or out
 Manifest = dict[str, Any]
 
 # Everything that can change a number. Read once, to describe the code that this process runs.
@@ -127,7 +128,7 @@ def write_manifest(manifest: Manifest, folder: Path) -> None:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
-        if (folder / ".rlbench").is_dir():
+        if (folder / PRIVATE).is_dir():
             raise InputError(f"The sweep in {folder} is unfinished. Run its command again.")
         raise InputError(f"{folder} holds no results: there is no {MANIFEST} in it.")
     try:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,10 @@ class Plan:
     settings: list[Setting]
     options: dict[str, Any]  # the OPTION_KEYS
     columns: list[str]  # the setting's columns in every table
+
+    @property
+    def out(self) -> Path | None:
+        return Path(self.options["out"]).expanduser() if self.options["out"] else None
 
 
 def make_plan(request: Request) -> Plan:

@@ -17,6 +17,7 @@ import numpy as np
 from rlbench.errors import InputError
 from rlbench.sweeps.manifest import (
     MANIFEST,
+    PRIVATE,
     Manifest,
     checksum,
     is_data,
@@ -26,7 +27,6 @@ from rlbench.sweeps.manifest import (
 )
 from rlbench.sweeps.setting import name_of
 
-PRIVATE = ".rlbench"
 STAMPS = f"{PRIVATE}/stamps.json"  # each file's size and time, to tell if someone changed it
 
 log = logging.getLogger(__name__)

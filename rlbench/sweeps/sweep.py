@@ -73,7 +73,7 @@ def run_sweep(
 class _Sweep:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.options = plan, plan.options
-        self.out = Path(plan.options["out"]).expanduser() if plan.options["out"] else None
+        self.out = plan.out
         self.runners = [setting.runner() for setting in plan.settings]
         layouts = [runner.layout for runner in self.runners]
         refuse_backend(self.options)
@@ -87,9 +87,8 @@ class _Sweep:
             digest(code_version(), s.inputs()) if self.out else "" for s in plan.settings
         ]
         self.table_names = ["curves", "runs", "values", "summary", "truth"]
-        self.table_names += ["history"] * self.options["raw"] + ["updates"] * self.options[
-            "log_updates"
-        ]
+        self.table_names += ["history"] * self.options["raw"]
+        self.table_names += ["updates"] * self.options["log_updates"]
         self.summaries: list[Summary] = []
 
     def needed_files(self) -> list[str]:

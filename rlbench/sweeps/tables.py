@@ -17,6 +17,7 @@ from rlbench.sweeps.manifest import Manifest, network_file, read_manifest
 
 ALWAYS = ("curves", "runs", "values", "summary", "truth")
 _ASKED_BY = {"history": "raw=true", "updates": "log_updates=true"}
+TABLES = (*ALWAYS, *_ASKED_BY)
 
 Weights = dict[str, NDArray[Any]]
 

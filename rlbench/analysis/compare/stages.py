@@ -31,7 +31,7 @@ Write = Callable[[Findings, Path], None]
 def run_comparison(plan: Plan, rules: Rules, write: Write, files: Sequence[str]) -> Findings:
     """If the plan has `out`, `write` gets a folder in which to put `files`, and any figures."""
     tasks = make_tasks(plan, rules.by, rules.score, rules.better)
-    out = Path(plan.options["out"]).expanduser() if plan.options["out"] else None
+    out = plan.out
     # The history is by far the largest table, and a comparison has no need of it.
     options = plan.options | {"raw": plan.options["raw"] and "raw" in plan.request.values}
     options |= {"plot": True, "overwrite": True}  # `write` and `_protect` see to these

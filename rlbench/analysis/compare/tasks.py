@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rlbench.analysis.compare.tuning import is_number
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.keys import spelled
+from rlbench.sweeps.keys import is_number, spelled
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.setting import Setting
 

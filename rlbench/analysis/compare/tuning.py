@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from rlbench.analysis.compare.estimates import RESAMPLES
 from rlbench.arrays import Floats
 from rlbench.engine.block import Keys
 from rlbench.errors import InputError
-from rlbench.sweeps.keys import checked
+from rlbench.sweeps.keys import checked, is_number
 from rlbench.sweeps.summary import CONFIDENCE
 
 MOST_RIVALS = 100  # settings that are given a chance of being the best
@@ -52,10 +52,6 @@ def edges(winner: Keys, grid: Sequence[Keys], tuned: Sequence[str]) -> dict[str,
                 if value == end and _can_pass(key, end, side):
                     found[key] = edge
     return found
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def _can_pass(key: str, value: float, side: int) -> bool:

@@ -4,9 +4,7 @@ import textwrap
 
 from rlbench.analysis.compare.results import Findings
 from rlbench.report.compare import wording
-from rlbench.report.text import printable, text_table
-
-WIDTH = 100
+from rlbench.report.text import WIDTH, printable, text_table
 
 
 def format_findings(findings: Findings) -> str:

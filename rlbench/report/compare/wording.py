@@ -9,7 +9,7 @@ import pandas as pd
 
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.tasks import Task
-from rlbench.report.text import number
+from rlbench.report.text import interval, number
 from rlbench.sweeps.keys import spelled
 
 Cells = list[list[str]]  # the header, then the rows
@@ -17,19 +17,6 @@ Cells = list[list[str]]  # the header, then the rows
 
 def rows_of(table: pd.DataFrame, task: str) -> list[dict[Any, Any]]:
     return table[table["task"] == task].to_dict("records")
-
-
-def interval(value: float, low: float, high: float) -> str:
-    """`value [low, high]`, to the digits that the interval supports."""
-    if math.isnan(value) or math.isinf(value):
-        return "none"
-    width = high - low
-    if math.isnan(width):
-        return number(value)
-    if not 1e-6 < width < 1e6 or abs(value) >= 1e9:
-        return f"{number(value)} [{number(low)}, {number(high)}]"
-    decimals = max(0, 1 - math.floor(math.log10(width / 2)))
-    return f"{value:z.{decimals}f} [{low:z.{decimals}f}, {high:z.{decimals}f}]"
 
 
 def lost_runs(row: dict[Any, Any]) -> str:

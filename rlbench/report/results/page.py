@@ -10,13 +10,13 @@ from PIL import Image
 
 from rlbench.analysis.claims import CONTRADICTED, INCONCLUSIVE, NOT_EVALUATED, SUPPORTED
 from rlbench.analysis.stored import read_claims
-from rlbench.errors import InputError
 from rlbench.report.results.drawing import ABOUT, drawn_files, read_about
 from rlbench.report.results.running import table_files
 from rlbench.report.results.shelf import Shelf, publish
 from rlbench.report.style import DPI
 from rlbench.report.verdicts import evidence_text
 from rlbench.sweeps.manifest import read_manifest
+from rlbench.sweeps.publishing import foreign_error
 
 PAGE = "index.html"
 MARK = '<meta name="generator" content="rlbench">'
@@ -26,10 +26,7 @@ WIDE_INCHES = 8  # a wider figure gets a row to itself
 def refuse_foreign_page(folder: Path) -> None:
     path = folder / PAGE
     if path.is_dir() or (path.is_file() and MARK.encode() not in path.read_bytes()):
-        raise InputError(
-            f"{path} was not written by rlbench, and would be replaced. "
-            "Move it, or choose another out=."
-        )
+        raise foreign_error(path)
 
 
 def write_page(shelf: Shelf) -> Path:
