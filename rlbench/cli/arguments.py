@@ -3,6 +3,7 @@
 import argparse
 import re
 import shlex
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NoReturn
 
 from rlbench.errors import InputError
@@ -40,6 +41,10 @@ class Parser(argparse.ArgumentParser):
         parsed = self.parse_intermixed_args(arguments)
         parsed.command = f"{self.prog} {shlex.join(arguments)}".strip()
         return parsed
+
+
+def help_section(title: str, meanings: Mapping[str, str]) -> str:
+    return "\n".join([f"{title}:", *(f"  {name:<20}{text}" for name, text in meanings.items())])
 
 
 def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request":

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rlbench.analysis.check.keys import KEYS, completed
-from rlbench.cli.arguments import Parser
+from rlbench.cli.arguments import Parser, help_section
 from rlbench.errors import InputError
 
 DESCRIPTION = """\
@@ -20,7 +20,7 @@ _PATH_KEYS = ("results", "junit", "markdown")
 
 
 def main(arguments: list[str]) -> int:
-    epilog = "keys:\n" + "\n".join(f"  {name:<20}{key.meaning}" for name, key in KEYS.items())
+    epilog = help_section("keys", {name: key.meaning for name, key in KEYS.items()})
     parsed = Parser("check", DESCRIPTION, epilog, "EXPERIMENT|FOLDER|key=value").read(arguments)
 
     from rlbench.sweeps.request import from_overrides

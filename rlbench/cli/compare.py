@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rlbench.analysis.compare.keys import COMPARE_KEYS, split_rules
-from rlbench.cli.arguments import Parser, default_out, request_from
+from rlbench.cli.arguments import Parser, default_out, help_section, request_from
 
 if TYPE_CHECKING:
     from rlbench.analysis.compare.results import Findings
@@ -19,8 +19,8 @@ Tunes each algorithm over a grid on one set of seeds, and compares the winners o
 
 
 def main(arguments: list[str]) -> int:
-    keys = "\n".join(f"  {name:<20}{key.meaning}" for name, key in COMPARE_KEYS.items())
-    parser = Parser("compare", DESCRIPTION, f"keys, besides those of a sweep:\n{keys}")
+    keys = {name: key.meaning for name, key in COMPARE_KEYS.items()}
+    parser = Parser("compare", DESCRIPTION, help_section("keys, besides those of a sweep", keys))
     parser.add_argument("-m", "--multirun", action="store_true", help="implied")
     request = request_from(parser.read(arguments))
     rules, sweep = split_rules(request)

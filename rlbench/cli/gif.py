@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rlbench.cli.arguments import Parser
+from rlbench.cli.arguments import Parser, help_section
 from rlbench.errors import InputError, suggest
 from rlbench.sweeps.keys import checked
 
@@ -26,8 +26,7 @@ SHORTEST_FRAME = 20  # milliseconds; browsers slow down anything shorter
 
 
 def main(arguments: list[str]) -> int:
-    epilog = "keys:\n" + "\n".join(f"  {key:<12}{meaning}" for key, meaning in KEYS.items())
-    parser = Parser("gif", DESCRIPTION, epilog, words="FOLDER [key=value]")
+    parser = Parser("gif", DESCRIPTION, help_section("keys", KEYS), words="FOLDER [key=value]")
     words = parser.read(arguments).overrides
     if not words:
         raise InputError("Give the folder of a DQN sweep: python -m rlbench gif FOLDER")

@@ -1,9 +1,8 @@
 """`python -m rlbench [-m] key=value ...`"""
 
-import textwrap
 from typing import TYPE_CHECKING
 
-from rlbench.cli.arguments import Parser, default_out, request_from
+from rlbench.cli.arguments import Parser, default_out, help_section, request_from
 from rlbench.cli.main import COMMANDS
 from rlbench.sweeps.keys import KEYS
 
@@ -28,12 +27,9 @@ _GROUPS = {
 
 
 def _epilog() -> str:
-    def section(title: str, meanings: dict[str, str]) -> str:
-        lines = "\n".join(f"{name:<20}{meaning}" for name, meaning in meanings.items())
-        return f"{title}:\n{textwrap.indent(lines, '  ')}"
-
     keys = _GROUPS | {name: key.meaning for name, key in KEYS.items()}
-    return f"{section('commands (each has its own --help)', COMMANDS)}\n\n{section('keys', keys)}"
+    commands = help_section("commands (each has its own --help)", COMMANDS)
+    return f"{commands}\n\n{help_section('keys', keys)}"
 
 
 def main(arguments: list[str]) -> int:
