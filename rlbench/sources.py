@@ -10,7 +10,6 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel holds conf/ and experiments/ inside the package; a checkout holds them beside it.
 ROOT = PACKAGE if (PACKAGE / "conf").is_dir() else PACKAGE.parent
 CONF = ROOT / "conf"
-EXPERIMENTS = ROOT / "experiments"
 
 
 def digest(*parts: str | bytes) -> str:

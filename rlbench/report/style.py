@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-from cycler import cycler
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from rlbench.errors import InputError, suggest
 
@@ -21,8 +21,6 @@ Style = str | os.PathLike[str] | None
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-BLUE, VERMILION, GREEN, PINK, ORANGE, SKY, BLACK = PALETTE
-GREY = "#555555"
 LINE_STYLES = ("-", "--", ":", "-.")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DPI = 150
