@@ -14,8 +14,8 @@ import tempfile
 from pathlib import Path
 
 from check_patches import BUGS, HARMLESS, Patch
+from measure import CHECKOUT
 
-ROOT = Path(__file__).resolve().parent.parent
 PATCHES = BUGS | HARMLESS
 
 
@@ -28,7 +28,9 @@ def check_patched(patches: list[Patch], words: list[str]) -> subprocess.Complete
     with tempfile.TemporaryDirectory() as name:
         copy = Path(name)
         for part in ("rlbench", "conf", "experiments"):
-            shutil.copytree(ROOT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(
+                CHECKOUT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__")
+            )
         for patch in patches:
             file = copy / patch.file
             file.write_text(patch.applied(file.read_text(encoding="utf-8")), encoding="utf-8")
@@ -54,7 +56,7 @@ def main() -> int:
         results = (parsed.results or Path(scratch)).resolve()
         if not parsed.results:
             needed = {each for name in names for each in PATCHES[name].experiments.split()}
-            rlbench(ROOT, "report", *sorted(needed), f"out={results}").check_returncode()
+            rlbench(CHECKOUT, "report", *sorted(needed), f"out={results}").check_returncode()
         for name in names:
             patch, is_bug = PATCHES[name], name in BUGS
             patches = [patch] + [HARMLESS["other_random_numbers"]] * (parsed.reseed and is_bug)

@@ -9,13 +9,11 @@ disjoint draws from the pool, over all the settings' scores, curves and values.
 import argparse
 import dataclasses
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
+import measure  # noqa: F401 (puts the checkout on the path)
 import numpy as np
 from scipy.stats import binomtest
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from rlbench.analysis.check.differences import compare
 from rlbench.analysis.check.sketch import Sketch, estimates_of, sample_of

@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 import distributed
 import psutil
+from measure import CHECKOUT
 
 import rlbench
 from rlbench.sweeps import cluster, schedule
@@ -26,7 +27,9 @@ SWEEP = {"algo": "q_learning", "plot": False, "progress": False}
 
 def start(stack, role, *options):
     command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *LOCAL_ONLY, *options]
-    process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+    process = stack.enter_context(
+        subprocess.Popen(command, cwd=CHECKOUT, stderr=subprocess.DEVNULL)
+    )
     stack.callback(process.kill)
     return psutil.Process(process.pid)
 

@@ -1,6 +1,6 @@
 """Measures by simulation how often `compare`'s intervals cover, and how often it errs.
 
-    python -m benchmarks.compare_coverage [--trials 2000] [--seeds 32 100] [--pool 20000]
+    python benchmarks/compare_coverage.py [--trials 2000] [--seeds 32 100] [--pool 20000]
 
 A pool holds two contenders' scores on many seeds, and stands for the truth. Each trial draws a few
 of its seeds. Pools are made up, in awkward shapes, or are real runs.
@@ -9,6 +9,7 @@ of its seeds. Pools are made up, in awkward shapes, or are real runs.
 import argparse
 from collections.abc import Callable, Iterator
 
+import measure  # noqa: F401 (puts the checkout on the path)
 import numpy as np
 import pandas as pd
 from scipy import stats

@@ -9,19 +9,15 @@ Each peer needs a virtual environment of its own: `pip install stable-baselines3
 import argparse
 import json
 import subprocess
-import sys
 import time
-from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent))
+import numpy as np
+import psutil
+from measure import CHECKOUT, fastest
 
-import numpy as np  # noqa: E402
-import psutil  # noqa: E402
-
-import rlbench  # noqa: E402
-from rlbench.sweeps.plan import make_plan  # noqa: E402
-from rlbench.sweeps.request import python_request  # noqa: E402
+import rlbench
+from rlbench.sweeps.plan import make_plan
+from rlbench.sweeps.request import python_request
 
 SEEDS = 32
 # rejax's network is always 64 x 64.
@@ -42,7 +38,13 @@ def ours(setting, seeds):
 
 
 def peer(python, name, setting, seeds):
-    command = [python, HERE / "dqn_peers.py", name, json.dumps(setting.keys), str(seeds)]
+    command = [
+        python,
+        CHECKOUT / "benchmarks/dqn_peers.py",
+        name,
+        json.dumps(setting.keys),
+        str(seeds),
+    ]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -82,9 +84,8 @@ def one_core(options):
 
 def two_cores(_options):
     def seconds(**keys):
-        start = time.perf_counter()
-        rlbench.sweep(algo="dqn", progress=False, **SHARED, **NO_EVALUATION, **keys)
-        return time.perf_counter() - start
+        keys |= {"algo": "dqn", "progress": False, **SHARED, **NO_EVALUATION}
+        return fastest(lambda: rlbench.sweep(**keys), repeats=1)[0]
 
     print("Two cores against one: wall seconds, workers already started")
     seconds(seeds=4, n_jobs=1, **SHORT)

@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from measure import fastest
 
 from rlbench.analysis.experiment import experiment_names, find_experiment
 from rlbench.engine.tabular import TabularRunner
@@ -72,9 +72,7 @@ def main(words):
         report, seconds = measure(names, overrides)
         *cpu, wall = (after - start for after, start in zip(os.times(), before, strict=True))
         size = sum(file.stat().st_size for file in Path(out).rglob("*") if file.is_file())
-        began = time.perf_counter()
-        regenerate.regenerate(names, overrides)
-        again = time.perf_counter() - began
+        [again] = fastest(lambda: regenerate.regenerate(names, overrides), repeats=1)
 
     rows = {}
     for entry in report.entries:

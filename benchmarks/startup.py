@@ -11,10 +11,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
+from measure import CHECKOUT
+
 IMPORTS = ["-c", "import hydra, numba, seaborn"]
 HEADLINE = ["-m", "rlbench", "-m", "algo=td0,mc", "alpha=0.05,0.1"]
 
@@ -28,7 +28,9 @@ class Times(NamedTuple):
 def timed(arguments: list[str], environment: dict[str, str]) -> Times:
     began, used = time.perf_counter(), sum(os.times()[2:4])
     command = [sys.executable, *arguments]
-    with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, cwd=CHECKOUT, env=environment, stdout=subprocess.PIPE
+    ) as process:
         assert process.stdout
         process.stdout.readline()
         first = time.perf_counter() - began
