@@ -2,11 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy import stats
-
-from benchmarks.compare_coverage import (
+from compare_coverage import (
     NO_INTERVAL,
     SHAPES,
     coverage,
@@ -15,6 +11,10 @@ from benchmarks.compare_coverage import (
     made_up_pool,
     real_pools,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
 from rlbench.analysis.compare.duel import duel
 from rlbench.analysis.compare.estimates import (
     Mean,
