@@ -118,6 +118,14 @@ def test_only_what_an_edit_touches_is_made_again(report, file, text, runs):
     assert Path("results/mine/notes.txt").read_text() == "mine"
 
 
+def test_an_edit_to_what_keep_calls_is_stale(report):
+    keep = "def first(runs): return runs[:rows]\ndef keep(t): return {'runs': first(t.runs)}\n"
+    for rows in (60, 40):
+        Path("mine.py").write_text(f"{MODULE}rows = {rows}\n{keep}")
+        report()
+        assert len(rlbench.load("results/mine").runs) == rows
+
+
 def test_an_edited_input_file_is_stale(report):
     Path("mine.yaml").write_text(ARMS + "env: mdp.csv\nmax_episode_steps: 5\n")
     table = (Path(__file__).parent / "data/mdp.csv").read_text()

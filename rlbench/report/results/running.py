@@ -1,15 +1,18 @@
 """The first half of a report: an experiment's tables, run again when they are stale."""
 
 import inspect
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from rlbench.analysis.check.baseline import write_baseline
+from rlbench.analysis.claims import Claim
 from rlbench.analysis.experiment import Experiment
 from rlbench.analysis.stored import stable_manifest, write_tables
 from rlbench.errors import InputError, RunError
+from rlbench.report.exhibits import Exhibit
 from rlbench.report.results.shelf import Shelf, publish
 from rlbench.sources import digest, fingerprint
 from rlbench.sweeps.manifest import CODE, MANIFEST, read_manifest, seed_ranges, write_manifest
@@ -28,11 +31,21 @@ def table_inputs(experiment: Experiment, plan: Plan) -> str:
 
 
 def _keep_source(experiment: Experiment) -> str:
-    if (keep := experiment.module.get("keep")) is None:
-        return ""
-    with experiment.blamed():
-        constants = {k: v for k, v in inspect.getclosurevars(keep).globals.items() if k.isupper()}
-        return inspect.getsource(keep) + repr(sorted(constants.items()))
+    """`keep`, with the module's functions and constants that it names, however indirectly."""
+    module, waiting = experiment.module, ["keep"]
+    texts: dict[str, str] = {}
+    while waiting:
+        name = waiting.pop()
+        if name in texts or name not in module:
+            continue
+        value = module[name]
+        if name == "keep" or (inspect.isfunction(value) and value.__globals__ is module):
+            with experiment.blamed():
+                texts[name] = inspect.getsource(value)
+            waiting += re.findall(r"\w+", texts[name])
+        elif not (callable(value) or inspect.ismodule(value) or isinstance(value, Claim | Exhibit)):
+            texts[name] = repr(value)
+    return repr(sorted(texts.items()))
 
 
 def table_files(folder: Path) -> list[Path]:
