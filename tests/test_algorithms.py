@@ -33,7 +33,7 @@ def setting_for(overrides):
 
 
 def runner(overrides, mdp, **keys):
-    """`overrides` starts with the algorithm. A start other than 0 exposes a missing terminal case."""
+    """`overrides` starts with the algorithm. An init other than 0 shows a missing terminal case."""
     setting = setting_for(overrides)
     keys = {**setting.keys, "init": 0.7, "episodes": 12, "regret": False, **keys}
     return dataclasses.replace(setting, problem=mdp, keys=keys).runner()
