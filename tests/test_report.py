@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 import rlbench
+from rlbench.analysis.experiment import find_experiment
 from rlbench.cli.main import main
 from rlbench.engine.tabular import TabularRunner
+from rlbench.report import step_sizes
 from rlbench.report.results import running
 
 ARMS = "# Mine\nalgo: [td0, mc]\nepisodes: 20\nseeds: 30\n"
@@ -231,3 +233,11 @@ def test_foreign_files_are_never_replaced(report, name):
 def test_bad_input_is_refused_before_any_work(report, arguments, message):
     assert message in report(*arguments, status=2)
     assert not files()
+
+
+def test_the_constants_of_an_imported_keep_count_too(monkeypatch):
+    experiment = find_experiment("n_step")
+    plan = experiment.plan({"n": [1], "alpha": [0.5]})
+    before = running.table_inputs(experiment, plan)
+    monkeypatch.setattr(step_sizes, "SCORE", "final_rms")
+    assert running.table_inputs(experiment, plan) != before

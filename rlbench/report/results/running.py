@@ -31,17 +31,19 @@ def table_inputs(experiment: Experiment, plan: Plan) -> str:
 
 
 def _keep_source(experiment: Experiment) -> str:
-    """`keep`, with the module's functions and constants that it names, however indirectly."""
-    module, waiting = experiment.module, ["keep"]
-    texts: dict[str, str] = {}
+    """`keep`, with its module's functions and constants that it names, however indirectly."""
+    if (keep := experiment.module.get("keep")) is None:
+        return ""
+    with experiment.blamed():
+        module, texts = keep.__globals__, {"keep": inspect.getsource(keep)}  # it may be imported
+    waiting = re.findall(r"\w+", texts["keep"])
     while waiting:
         name = waiting.pop()
         if name in texts or name not in module:
             continue
         value = module[name]
-        if name == "keep" or (inspect.isfunction(value) and value.__globals__ is module):
-            with experiment.blamed():
-                texts[name] = inspect.getsource(value)
+        if inspect.isfunction(value) and value.__globals__ is module:
+            texts[name] = inspect.getsource(value)
             waiting += re.findall(r"\w+", texts[name])
         elif not (callable(value) or inspect.ismodule(value) or isinstance(value, Claim | Exhibit)):
             texts[name] = repr(value)
