@@ -17,9 +17,10 @@ from rlbench.engine.algorithm import CONTROL, PREDICTION, builtin
 from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.compose import Config, composer_for, read_yaml, resolved
+from rlbench.sweeps.arms import arms_of
+from rlbench.sweeps.compose import Config, composer_for, resolved
 from rlbench.sweeps.keys import KEYS, MAX_RUNS, OPTION_KEYS, SETTING_KEYS, checked, spelled
-from rlbench.sweeps.request import Grid, Request, from_keywords
+from rlbench.sweeps.request import Grid, Request
 from rlbench.sweeps.setting import Method, Setting, complete
 
 MAX_SETTINGS = 100_000
@@ -63,7 +64,7 @@ class _Planner:
         self.runs = 0
 
     def plan(self) -> Plan:
-        arms = [self._without_globs(arm) for arm in self._arms()]
+        arms = [self._without_globs(arm) for arm in arms_of(self.request, self.composer)]
         sizes = [math.prod(len(arm[key]) for key in arm if key != "seed") for arm in arms]
         if sum(sizes) > MAX_SETTINGS:
             raise InputError(
@@ -76,30 +77,6 @@ class _Planner:
         assert self.options is not None
         settings = list(self.settings.values())
         return Plan(self.request, settings, self.options, _columns(settings, given))
-
-    def _arms(self) -> list[Grid]:
-        values, arms = dict(self.request.values), self.request.arms
-        if "seed" in values and "seeds" in values:
-            raise InputError("Give seeds= (how many) or seed= (which ones), not both.")
-        if arms and "experiment" in values:
-            raise InputError("An experiment has its own arms. Give arms= or experiment=, not both.")
-        if arms:
-            return [_with_shared(arm, values) for arm in arms]
-        if "experiment" in values:
-            name, *others = values.pop("experiment")
-            if others or not isinstance(name, str):
-                raise InputError("Run one experiment at a time; `rlbench report` runs several.")
-            arms = _experiment_arms(read_yaml(self.composer.experiment_file(name)), name)
-        if "algo" in values:  # keep the arms that were made for these algorithms, if any
-            kept = [
-                {**arm, "algo": chosen}
-                for arm in arms
-                if (chosen := [algo for algo in arm.get("algo", []) if algo in values["algo"]])
-            ]
-            if {algo for arm in kept for algo in arm["algo"]} == set(map(spelled, values["algo"])):
-                arms = kept
-                del values["algo"]
-        return [_fitted(arm, values) | values for arm in arms or [{}]]
 
     def _without_globs(self, arm: Grid) -> Grid:
         for key, (first, *_) in arm.items():
@@ -237,28 +214,6 @@ class _Planner:
                 f"{key} is not used by {names} on {first.env['name']}. "
                 f"{first.method.name} takes: {', '.join(first.keys)}."
             )
-
-
-def _experiment_arms(experiment: Config, name: str) -> list[Grid]:
-    arms = experiment.pop("arms", [{}])
-    if not isinstance(arms, list) or not arms or not all(isinstance(arm, dict) for arm in arms):
-        raise InputError(f"experiment={name}: arms must be a list such as `- {{algo: td0}}`.")
-    return [from_keywords(experiment | arm) for arm in arms]
-
-
-def _with_shared(arm: Grid, shared: Grid) -> Grid:
-    """An arm's own keys win, as they do in an experiment's file."""
-    own = arm.keys() | ({"seed"} if "seeds" in arm else set())
-    return arm | {key: values for key, values in shared.items() if key not in own}
-
-
-def _fitted(arm: Grid, overrides: Grid) -> Grid:
-    """An arm's burn-in gives way to a budget that is too short for it."""
-    if "burn_in" not in arm or "episodes" not in overrides:
-        return arm
-    shortest = min(checked("episodes", episodes) or math.inf for episodes in overrides["episodes"])
-    fitting = [n for n in arm["burn_in"] if (checked("burn_in", n) or 0) < shortest]
-    return arm | {"burn_in": fitting or [None]}
 
 
 def _distinct(seeds: Ints) -> Ints:

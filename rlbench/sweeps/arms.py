@@ -1,0 +1,56 @@
+"""The arms of a request: grids that are each swept by themselves."""
+
+import math
+
+from rlbench.errors import InputError
+from rlbench.sweeps.compose import Composer, Config, read_yaml
+from rlbench.sweeps.keys import checked, spelled
+from rlbench.sweeps.request import Grid, Request, from_keywords
+
+
+def arms_of(request: Request, composer: Composer) -> list[Grid]:
+    """At least one. A call's keys give way to its own arms, and override an experiment's."""
+    values, arms = dict(request.values), request.arms
+    if "seed" in values and "seeds" in values:
+        raise InputError("Give seeds= (how many) or seed= (which ones), not both.")
+    if arms and "experiment" in values:
+        raise InputError("An experiment has its own arms. Give arms= or experiment=, not both.")
+    if arms:
+        return [_with_shared(arm, values) for arm in arms]
+    if "experiment" in values:
+        name, *others = values.pop("experiment")
+        if others or not isinstance(name, str):
+            raise InputError("Run one experiment at a time; `rlbench report` runs several.")
+        arms = _experiment_arms(read_yaml(composer.experiment_file(name)), name)
+    if "algo" in values:  # keep the arms that were made for these algorithms, if any
+        kept = [
+            {**arm, "algo": chosen}
+            for arm in arms
+            if (chosen := [algo for algo in arm.get("algo", []) if algo in values["algo"]])
+        ]
+        if {algo for arm in kept for algo in arm["algo"]} == set(map(spelled, values["algo"])):
+            arms = kept
+            del values["algo"]
+    return [_fitted(arm, values) | values for arm in arms or [{}]]
+
+
+def _experiment_arms(experiment: Config, name: str) -> list[Grid]:
+    arms = experiment.pop("arms", [{}])
+    if not isinstance(arms, list) or not arms or not all(isinstance(arm, dict) for arm in arms):
+        raise InputError(f"experiment={name}: arms must be a list such as `- {{algo: td0}}`.")
+    return [from_keywords(experiment | arm) for arm in arms]
+
+
+def _with_shared(arm: Grid, shared: Grid) -> Grid:
+    """An arm's own keys win, as they do in an experiment's file."""
+    own = arm.keys() | ({"seed"} if "seeds" in arm else set())
+    return arm | {key: values for key, values in shared.items() if key not in own}
+
+
+def _fitted(arm: Grid, overrides: Grid) -> Grid:
+    """An arm's burn-in gives way to a budget that is too short for it."""
+    if "burn_in" not in arm or "episodes" not in overrides:
+        return arm
+    shortest = min(checked("episodes", episodes) or math.inf for episodes in overrides["episodes"])
+    fitting = [n for n in arm["burn_in"] if (checked("burn_in", n) or 0) < shortest]
+    return arm | {"burn_in": fitting or [None]}
