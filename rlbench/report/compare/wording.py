@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rlbench.analysis.compare.estimates import RISK
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.tasks import Task
 from rlbench.report.text import interval, number
@@ -129,7 +130,7 @@ def warnings(findings: Findings, task: str) -> Iterator[str]:
         if np.isfinite(scores[0]) and (scores == scores[0]).all():
             yield (
                 f"Every run of {name} scored the same. An outcome as common as "
-                f"{1 - 0.05 ** (1 / len(scores)):.1%} of runs could have been missed."
+                f"{1 - RISK ** (1 / len(scores)):.1%} of runs could have been missed."
             )
     if len(rows_of(findings.scores, task)) == 1:
         yield "There is one contender. To compare the values of a key, name it in by=."

@@ -34,6 +34,7 @@ from rlbench.report.sweep.charts import (
     scale_y,
     title_of,
 )
+from rlbench.sweeps.keys import is_number
 from rlbench.sweeps.summary import Summary
 from rlbench.sweeps.tables import Tables
 
@@ -47,7 +48,7 @@ def sensitivity_charts(tables: Tables, summaries: list[Summary]) -> list[Chart]:
 
 def _number(summary: Summary, key: str) -> float | None:
     value = summary.setting[key]
-    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+    return value if is_number(value) else None
 
 
 def _charts(group: list[Summary]) -> Iterator[Chart]:
