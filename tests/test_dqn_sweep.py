@@ -113,6 +113,7 @@ def test_gif_records_an_episode_and_replaces_nothing_else(folder, tmp_path, caps
         (["seed=9"], "No network has seed 9"),
         (["setting=2"], "Choose from 0 to 1"),
         (["setting=x"], "no setting x"),
+        (["setting=1.0"], "no setting 1.0"),
         (["sead=1"], "Did you mean seed?"),
     ],
 )

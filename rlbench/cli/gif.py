@@ -60,7 +60,8 @@ def _keys(words: list[str]) -> dict[str, Any]:
     for key in (word.partition("=")[0] for word in words):
         if key not in KEYS:
             raise InputError(f"gif has no key {key}. {suggest(key, KEYS)}")
-    return {key: checked(key, values[0]) for key, values in from_overrides(words, False).items()}
+    given = from_overrides(words, False).items()
+    return {key: checked(key, value) for key, (value,) in given if value is not None}
 
 
 def _play(env: "Env", policy: "Policy", name: str) -> tuple[list["Image"], float]:

@@ -1,5 +1,6 @@
 """From a finished DQN sweep to a policy, and to the Gymnasium environment that it plays in."""
 
+from numbers import Integral
 from typing import Any
 
 import gymnasium
@@ -28,7 +29,7 @@ def trained_policy(tables: Tables, seed: int | None, setting: int, env: Env | No
 
 def config_of(tables: Tables, setting: int) -> dict[str, Any]:
     settings = tables.manifest["settings"]
-    if setting not in range(len(settings)):
+    if not isinstance(setting, Integral) or setting not in range(len(settings)):
         raise InputError(f"There is no setting {setting}. Choose from 0 to {len(settings) - 1}.")
     config: dict[str, Any] = settings[setting]["config"]
     return config
