@@ -69,6 +69,11 @@ def _register_method(name: str, example: Callable[..., Any]) -> None:
     overload_method(numba.types.BaseTuple, name, jit_options=INLINED, strict=False)(choose)
 
 
+@functools.cache
+def _announce(name: str) -> None:
+    log.info("Compiling %s; later runs start at once.", name)
+
+
 class Kernel(Generic[P, R]):
     """A function that Python calls and that runs compiled, without the GIL.
 
@@ -109,7 +114,9 @@ class Kernel(Generic[P, R]):
         dispatcher = numba.njit(**self._options)(renamed)
         folder = _cache_folder()
         if not (folder and any(folder.glob(f"*/*{key}*.nbi"))):
-            log.info("Compiling %s; later runs start at once.", self._identity or source.__name__)
+            _announce(
+                self._identity.partition(" (version")[0] or source.__module__.rpartition(".")[0]
+            )
         if folder:
             usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
             try:

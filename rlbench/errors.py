@@ -8,14 +8,14 @@ class InputError(ValueError):
     """Bad usage or input. The command line prints the message alone and exits with status 2."""
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest valid choice, or lists them when none is near."""
+def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the nearest valid choice. If none is near: `otherwise`, or a list."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     if nearest:
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     names = list(by_lower_case.values())
-    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
+    return otherwise or f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
 
 
 class RunError(RuntimeError):

@@ -56,12 +56,14 @@ def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request"
 
 def default_out(request: "Request", prefix: str = "") -> str:
     """A readable folder name that depends only on what is computed."""
+    from rlbench.envs.files import unaccented
     from rlbench.sweeps.keys import OPTION_KEYS, spelled
     from rlbench.sweeps.request import abridged
 
     keys = sorted(request.values.keys() - OPTION_KEYS.keys())
     words = [f"{key}-{abridged(request.values[key])}" for key in keys]
-    readable = re.sub(r"[^\w.+-]+", "-", "_".join([prefix, *words]).replace(",", "+"), flags=re.A)
+    name = unaccented("_".join([prefix, *words])).replace(",", "+")
+    readable = re.sub(r"[^\w.+-]+", "-", name, flags=re.A)
     exact = [f"{key}={spelled(request.values[key])}" for key in keys]
     mark = digest(*exact, *request.config_dirs, request.config_name)[:6]
     return f"results/sweeps/{readable.strip('_-.')[:80] or 'default'}_{mark}"

@@ -63,7 +63,7 @@ def _show_config(plan: "Plan") -> int:
 
 def _run(plan: "Plan") -> int:
     from rlbench.report.sweep.figures import drawer
-    from rlbench.report.terminal import format_files, format_summaries
+    from rlbench.report.terminal import format_files, format_summaries, format_updates
     from rlbench.sweeps.sweep import run_sweep
 
     def announce(summaries: list["Summary"]) -> None:
@@ -78,5 +78,7 @@ def _run(plan: "Plan") -> int:
             print(f"\n{format_claims(claims)}")
     else:
         tables = run_sweep(plan, announce, drawer(plan.options))
+    if plan.options["log_updates"]:
+        print(f"\n{format_updates(tables.updates, tables.keys)}")
     print(f"\n{format_files(plan.options['out'], tables.manifest['files'])}")
     return int(any("errors" in entry for entry in tables.manifest["settings"]))

@@ -13,6 +13,8 @@ from rlbench.envs.model import Log, Mdp, Problem
 from rlbench.envs.policies import read_policy, uniform
 from rlbench.errors import InputError
 
+ALMOST_UNDISCOUNTED = 1 - 1e-6
+
 _cached = lru_cache(maxsize=16)
 
 optimal_q = _cached(exact.optimal_q)
@@ -123,12 +125,26 @@ def _names(problem: Problem) -> "np.ndarray[tuple[int], np.dtype[np.object_]]":
 
 
 @_cached
+def _optimal_within(mdp: Mdp, gamma: float, time_limit: int) -> Floats:
+    """At gamma 1 a detour can tie with the direct way, and then run into the time limit."""
+    policy = exact.greedy_policy(mdp, optimal_q(mdp, gamma))
+    if gamma < 1:
+        return policy
+    limited = exact.start_return(mdp, policy, 1.0, time_limit)
+    unlimited = exact.start_return(mdp, policy, 1.0, None)
+    if not limited < unlimited - 1e-9 * abs(unlimited):
+        return policy
+    prompt = exact.greedy_policy(mdp, optimal_q(mdp, ALMOST_UNDISCOUNTED))
+    return prompt if exact.start_return(mdp, prompt, 1.0, time_limit) > limited else policy
+
+
+@_cached
 def return_lines(
     mdp: Mdp, gamma: float, epsilon: float, time_limit: int
 ) -> tuple[tuple[str, str, float], ...]:
     """The expected returns of the policies that control aims at, under the curves' own terms."""
     q_star = optimal_q(mdp, gamma)
-    policies = {"optimal": exact.greedy_policy(mdp, q_star)}
+    policies = {"optimal": _optimal_within(mdp, gamma, time_limit)}
     if epsilon > 0:
         policies["ε-greedy around q*"] = exact.greedy_policy(mdp, q_star, epsilon)
         soft_q = exact.best_soft_q(mdp, gamma, epsilon)

@@ -53,7 +53,7 @@ def config_for(source: Any) -> str:
     elif not callable(source):
         raise InputError(
             "env must be a name, a file or a function that returns a Gymnasium environment, "
-            f"not {source!r}."
+            f"such as `lambda: gymnasium.make(ID)`, not {source!r}."
         )
     return "gymnasium"
 

@@ -16,6 +16,13 @@ MDP_COLUMNS = ("state", "action", "next_state", "probability", "reward", "termin
 EPISODE_COLUMNS = ("episode", "state", "action", "reward")
 _SAVE_AS = "Save the file as UTF-8 ('CSV UTF-8' in a spreadsheet)."
 _COLUMNS = {name.replace("_", ""): name for name in (*MDP_COLUMNS, "episode", "reward_sd")}
+_COLUMNS |= {  # in French, as the slides are
+    "etat": "state",
+    "etatsuivant": "next_state",
+    "probabilite": "probability",
+    "recompense": "reward",
+    "termine": "terminated",
+}
 
 
 class Header(NamedTuple):
@@ -65,12 +72,16 @@ def read_text(path: Path, peek: bool = False) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
+
+
 def find_header(text: str) -> Header | None:
     """The first line that names two known columns. A title or notes may stand above it."""
     for number, line in enumerate(text[:HEAD].split("\n")[:100], start=1):
         for separator in ",;\t":
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            plain = [re.sub(r"[\s_-]", "", cell).lower() for cell in cells]
+            plain = [re.sub(r"[\s_-]", "", unaccented(cell)).lower() for cell in cells]
             if len(_COLUMNS.keys() & plain) >= 2:
                 return Header(number, separator, [_COLUMNS.get(name, name) for name in plain])
     return None

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from rlbench.arrays import Floats
 from rlbench.report.style import literal
+from rlbench.report.text import number
 
 _EXACT_DASHES = ((6, 2), (1, 1.5), (6, 2, 1, 2), (3, 2), (6, 2, 1, 2, 1, 2))
 _LARGEST = 1e100  # beyond this, matplotlib's own arithmetic overflows
@@ -51,7 +52,7 @@ def draw_exact_lines(axes: Axes, lines: Mapping[str, float], **look: Any) -> lis
     plain = {"color": mpl.rcParams["text.color"], "linewidth": 1.0, "alpha": 0.75, "zorder": 3}
     looks: list[dict[str, Any]] = [{**plain, "dashes": dashes, **look} for dashes in _EXACT_DASHES]
     return [
-        axes.axhline(value, label=f"{literal(label)}: {value:.4g}", **own)
+        axes.axhline(value, label=f"{literal(label)}: {number(value)}", **own)
         for (label, value), own in zip(lines.items(), cycle(looks))
     ]
 

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,9 +24,12 @@ from rlbench.report.text import WIDTH, estimate, number, printable, text_table, 
 from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.summary import Score, Summary
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MOST_ROWS, ABRIDGED_ROWS = 40, 20
 MOST_VALUES, MOST_VALUE_COLUMNS = 24, 4
-MOST_TRUTHS, MOST_ERRORS = 6, 10
+MOST_TRUTHS, MOST_ERRORS, MOST_UPDATES = 6, 10, 60
 
 _HEADINGS = {
     "final_eval_return": "final return",
@@ -73,7 +77,9 @@ def format_summaries(summaries: Sequence[Summary]) -> str:
     if any("±" in paragraph or "% [" in paragraph for paragraph in paragraphs):
         notes.insert(0, "Intervals are 95%, over seeds.")
     if any(score.startswith("mean_") for score in shown):
-        notes.insert(0, "final: at the end of a run. mean: over the whole run.")
+        has_burn_in = any(summary.setting.get("burn_in") for summary in summaries)
+        span = "the episodes after burn_in" if has_burn_in else "the whole run"
+        notes.insert(0, f"final: at the end of a run. mean: over {span}.")
     return "\n\n".join(filter(None, [*paragraphs, _wrapped(" ".join(notes))]))
 
 
@@ -82,6 +88,21 @@ def format_files(folder: str, files: Sequence[str]) -> str:
     names = dict.fromkeys("".join(file.partition("/")[:2]) for file in [*files, "manifest.json"])
     figures_first = sorted(names, key=lambda name: not name.endswith(".png"))
     return f"Wrote to {printable(folder)}:\n{_wrapped(', '.join(figures_first))}"
+
+
+def format_updates(updates: "pd.DataFrame", keys: Sequence[str]) -> str:
+    """The first updates, to hold against an exercise. `keys` are the setting's columns."""
+    rows = updates.head(MOST_UPDATES)
+    names = [key for key in (*keys, "table") if updates[key].nunique() > 1]
+    names += ["episode", "step", "state", *["action"] * bool(rows["action"].notna().any())]
+    numbers = ["target", "error", "before", "after"]
+    cells = [rows[name].map(spelled, na_action="ignore") for name in names]
+    cells += [rows[name].map(lambda value: number(value, 6), "ignore") for name in numbers]
+    lines = zip(*(column.astype(object).fillna("-") for column in cells), strict=True)
+    table = text_table([*names, *numbers], lines, range(len(names), len(cells)))
+    if len(rows) < len(updates):
+        return f"{table}\n\nShown are the first {len(rows)} of {len(updates):,} updates."
+    return table
 
 
 def _wrapped(text: str) -> str:

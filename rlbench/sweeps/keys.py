@@ -29,12 +29,14 @@ def is_number(value: Any) -> bool:
 
 
 def number(low: float, high: float, schedules: str = "") -> Check:
-    """A number in a range, or `1/X**p` for a letter X of `schedules`."""
+    """A number or a fraction in a range, or `1/X**p` for a letter X of `schedules`."""
     expected = f"must be a number from {low:g} to {high:g}" + "".join(
         f", or 1/{letter} or 1/{letter}**p with 0 < p <= 1" for letter in schedules
     )
 
     def check(value: Any) -> float | str:
+        if fraction := re.fullmatch(r"(-?[0-9]{1,15})/([1-9][0-9]{0,14})", str(value)):
+            value = int(fraction[1]) / int(fraction[2])
         if is_number(value) and low <= value <= high:
             return float(value)
         match = re.fullmatch(r"1/(\w)(?:(?:\*\*|\^)(\d*\.?\d+))?", str(value).replace(" ", ""))

@@ -1,14 +1,18 @@
-"""Refuses, before any work, a sweep whose output could not be held."""
+"""Refuses, before any work, a sweep whose output could not be held, and warns of a slow one."""
 
+import logging
+import math
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from rlbench.engine.block import Layout
+from rlbench.envs.model import Mdp
 from rlbench.errors import InputError
 from rlbench.sweeps.manifest import PRIVATE
 from rlbench.sweeps.plan import Plan
+from rlbench.sweeps.setting import DEFAULT_TIME_LIMIT
 
 MAX_EPISODES = 10**12
 MAX_TABLE_ROWS = 50_000_000
@@ -52,7 +56,23 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
         )
 
 
-def _room(out: Path) -> int:
+def warn_of_endless_episodes(plan: Plan) -> None:
+    uncapped = {
+        setting.problem: setting.env["name"]
+        for setting in plan.settings
+        if setting.method.algorithm and setting.keys["max_episode_steps"] == DEFAULT_TIME_LIMIT
+    }
+    for problem, name in uncapped.items():
+        if isinstance(problem, Mdp) and not problem.terminated.any():
+            logging.getLogger(__name__).warning(
+                "%s never terminates, so every episode takes %s steps. "
+                "max_episode_steps=1000 would be quicker.",
+                name,
+                f"{DEFAULT_TIME_LIMIT:,}",
+            )
+
+
+def _room(out: Path) -> float:
     """The free bytes, and those that an earlier attempt's runs and half-written files hold."""
     # os.path, because pathlib raises where a folder may not be entered.
     path = Path(os.path.realpath(out))
@@ -62,4 +82,5 @@ def _room(out: Path) -> int:
         private = path / PRIVATE
         files = [*private.glob("journal.*"), *private.glob("staging/*")]
         held = sum(file.stat().st_size for file in files)
-    return shutil.disk_usage(existing).free + held
+    disk = shutil.disk_usage(existing)
+    return disk.free + held if disk.total else math.inf  # some file systems report no size

@@ -28,6 +28,7 @@ MAX_SETTINGS = 100_000
 TEMPLATES = ("mdp_file", "episode_file", "grid_file", "gymnasium")
 # A user's own algorithm has the defaults of these.
 _MODELS = {PREDICTION: "td0", CONTROL: "q_learning"}
+_OTHER_NAMES = {"lambda": "lam", "discount": "gamma", "runs": "seeds", "eps": "epsilon"}
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class _Planner:
 
     def _template_for(self, source: Any) -> str:
         try:
-            return config_for(source if callable(source) else spelled(source))
+            return config_for(source)
         except UnknownEnvironment as error:
             built_in = [name for name in self.composer.choices("env") if name not in TEMPLATES]
             hint = suggest(spelled(source), [*built_in, *error.known])
@@ -205,9 +206,11 @@ class _Planner:
             if key in self.used or key.startswith("env."):
                 continue
             if key not in KEYS:
-                alias = {"lambda": "lam", "discount": "gamma", "runs": "seeds"}.get(key, key)
                 known = [*self.request.command_keys, *KEYS, *self.used, "experiment"]
-                raise InputError(f"{key} is not a key. {suggest(alias, known)}")
+                known += [name for s in self.settings.values() for name in s.description]
+                option = f"An option of the environment would be env.{key}=. --help lists the keys."
+                hint = suggest(_OTHER_NAMES.get(key, key), known, option)
+                raise InputError(f"{key} is not a key. {hint}")
             first = next(iter(self.settings.values()))
             names = ", ".join(dict.fromkeys(s.method.name for s in self.settings.values()))
             raise InputError(

@@ -14,7 +14,7 @@ from hydra.core.override_parser.types import Glob, Override, RangeSweep
 from hydra.errors import HydraException
 
 from rlbench.errors import InputError
-from rlbench.sweeps.keys import LIST_KEYS, MAX_RUNS, spelled
+from rlbench.sweeps.keys import KEYS, LIST_KEYS, MAX_RUNS, spelled
 
 Grid = dict[str, list[Any]]
 
@@ -76,10 +76,21 @@ def from_overrides(overrides: Iterable[str], multirun: bool = True) -> Grid:
             raise InputError(f"{key} is given twice. To sweep it, write -m {key}=A,B.")
         _refuse_repeats(key, values)
         if not multirun and (len(values) > 1 or isinstance(values[0], Glob)):
-            as_list = f", or write {key}={spelled(values)} for one list" * (key in LIST_KEYS)
-            raise InputError(f"{override} has several values. Add -m to sweep them{as_list}.")
+            instead = _one_value(key, values, override)
+            raise InputError(f"{override} has several values. Add -m to sweep them{instead}.")
+        if isinstance(values[0], list) and key in {*KEYS, "algo", "env"} - {*LIST_KEYS}:
+            raise InputError(f"{override} is one list. To sweep it, add -m and drop the brackets.")
         grid[key] = values
     return grid
+
+
+def _one_value(key: str, values: list[Any], override: str) -> str:
+    """How to write the single value that a comma may have been meant as."""
+    if key in LIST_KEYS:
+        return f", or write {key}={spelled(values)} for one list"
+    if re.search(r"=-?0,[0-9]+$", override):
+        return f", or write {override.replace(',', '.')} for a decimal"
+    return ""
 
 
 def from_keywords(keywords: Mapping[str, Any]) -> Grid:

@@ -1,0 +1,74 @@
+"""What people type at first, and what they are told."""
+
+import gymnasium
+import pytest
+
+import rlbench
+from rlbench.cli.main import main
+
+EXERCISE = "Épisode;État;Action;Récompense\n1;Départ;droite;-0,5\n1;Forêt;droite;2\n"
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_french_exercise_prints_its_updates(tmp_path, capsys):
+    (tmp_path / "données.csv").write_text(EXERCISE, encoding="utf-8-sig")
+    keys = ["env=données.csv", "alpha=1/2", "log_updates=true", "plot=false"]
+    assert main(["-m", "algo=td0,mc", *keys]) == 0
+    printed = capsys.readouterr().out
+    rows = [line.split() for line in printed.splitlines()]
+    assert ["td0", "1", "0", "Départ", "-0.5", "-0.5", "0", "-0.25"] in rows
+    assert ["mc", "1", "0", "Départ", "1.5", "1.5", "0", "0.75"] in rows
+    assert "env-donnees.csv" in printed
+
+
+def test_a_long_list_of_updates_is_cut_short(capsys):
+    assert main(["seeds=1", "log_updates=true", "plot=false"]) == 0
+    assert "Shown are the first 60 of" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["alpha=0,5"], "alpha=0.5 for a decimal"),
+        (["-m", "alpha=[0.1,0.2]"], "drop the brackets"),
+        (["algo=[td0,mc]"], "drop the brackets"),
+        (["alpha=3/2"], "from 0 to 1"),
+        (["alpha=1/0"], "from 0 to 1"),
+        (["algo=sarsa", "eps=0.1"], "Did you mean epsilon?"),
+        (["size=7"], "Did you mean env.size?"),
+        (["env=FrozenLake-v1", "is_slippery=false"], "env.is_slippery="),
+        (["out=/proc/results"], "Cannot write to out=/proc/results"),
+    ],
+)
+def test_a_slip_gets_advice_that_fits(arguments, advice, capsys):
+    assert main(arguments) == 2
+    assert advice in capsys.readouterr().err
+
+
+def test_an_environment_in_place_of_its_factory():
+    with pytest.raises(rlbench.InputError, match=r"lambda: gymnasium\.make"):
+        rlbench.sweep(env=gymnasium.make("FrozenLake-v1"))
+
+
+def test_the_optimal_line_takes_no_detour_into_the_time_limit():
+    result = rlbench.sweep(
+        "env.is_slippery=false", algo="q_learning", env="FrozenLake-v1", gamma=1, seeds=1
+    )
+    assert list(result.truth.query("label == 'optimal'")["value"]) == pytest.approx([1, 1])
+
+
+def test_a_problem_that_never_terminates_warns_unless_it_is_capped(tmp_path, caplog):
+    header = "state,action,next_state,probability,reward,terminated"
+    (tmp_path / "loop.csv").write_text(f"{header}\ns,a,s,1,1,false\n")
+    rlbench.sweep(env="loop.csv", episodes=1, seeds=1, max_episode_steps=10)
+    assert "never terminates" not in caplog.text
+    rlbench.sweep(env="loop.csv", episodes=1, seeds=1, alpha=[0.1, 0.2])
+    assert caplog.text.count("never terminates") == 1
+
+
+def test_the_table_says_what_its_means_leave_out():
+    assert "mean: over the episodes after burn_in" in repr(rlbench.sweep(burn_in=10, seeds=2))
