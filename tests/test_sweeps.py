@@ -307,3 +307,12 @@ def test_a_null_policy_is_uniform_where_a_method_needs_one(configs):
 
 def test_a_style_file_may_have_any_name(configs):
     assert configs("style=thème (1).mplstyle")[0]["style"] == "thème (1).mplstyle"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("1: 2", "1 is not a key"), ("env: {size: 7}", "key of its own")]
+)
+def test_an_experiment_file_with_a_misshapen_key_is_refused(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(rlbench.InputError, match=message):
+        rlbench.sweep(experiment="mine.yaml")

@@ -97,6 +97,10 @@ def from_keywords(keywords: Mapping[str, Any]) -> Grid:
     """Lists, tuples, ranges and arrays are swept, as are strings such as `range(0,1,0.1)`."""
     grid: Grid = {}
     for key, given in keywords.items():
+        if not isinstance(key, str):  # YAML reads `1:` as a number, and `on:` as a flag
+            raise InputError(f"{spelled(key)} is not a key.")
+        if key == "env" and isinstance(given, Mapping):
+            raise InputError("env takes a name. Give each option as a key of its own: env.size.")
         if isinstance(given, str) and _SWEEP_FUNCTION.fullmatch(given):
             values = _parse(f"{key}={given}")[1]
         elif isinstance(given, Iterable) and not isinstance(given, str | Mapping):
