@@ -14,6 +14,7 @@ from rlbench.compiling import inlined, inlined_methods
 from rlbench.engine import sums
 from rlbench.engine.borrowing import borrowed
 from rlbench.engine.episode import Simulator
+from rlbench.engine.widths import Width, with_width
 
 Driver = Callable[..., None]
 
@@ -183,7 +184,9 @@ def control_driver(learn: Callable[..., None]) -> Driver:
         fresh: Floats,
         recorder: Recorder,
         watched: Floats,  # [s, a]: 1 for the action whose share of first moves is a metric
+        width: Width,
     ) -> None:
+        Q, arguments = with_width((Q, arguments), width)
         env, Q, arguments, recorder = borrowed((env, Q, arguments, recorder))
         run, latest = env.run, recorder.latest
         for i in range(len(seeds)):

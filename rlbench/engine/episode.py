@@ -109,17 +109,17 @@ class Simulator(NamedTuple):
     def greedy(self, Q: Floats, s: int) -> int:
         # Tries first without branches, which a processor mispredicts when tables alternate.
         top, best, ties = max_value(Q, s), 0, 0
-        for a in range(self.action_counts[s]):
+        for a in range(Q.shape[1]):
             ties += Q[s, a] == top
             best += a * (Q[s, a] == top)
         return best if ties == 1 else self.best_action(Q, s)
 
     def best_action(self, Q: Floats, s: int) -> int:
         best, best_value, ties = 0, Q[s, 0], 1
-        for a in range(1, self.action_counts[s]):
+        for a in range(1, Q.shape[1]):
             if Q[s, a] > best_value:
                 best, best_value, ties = a, Q[s, a], 1
-            elif Q[s, a] == best_value:
+            elif Q[s, a] == best_value and a < self.action_counts[s]:  # a diverged Q is -inf too
                 ties += 1
                 if uniform(self.run) * ties < 1:
                     best = a

@@ -15,6 +15,7 @@ from rlbench.engine.block import Block, Entries, Keys, Layout, Status, recorded_
 from rlbench.engine.drivers import ErrorMeter, Recorder, Tape
 from rlbench.engine.episode import RUN, Exploration, Simulator
 from rlbench.engine.truth import PolicyName
+from rlbench.engine.widths import Width, width_of
 from rlbench.engine.workspace import Workspace, padded, schedule_power
 from rlbench.engine.worlds import World, open_world
 from rlbench.envs.model import Mdp, Problem, Stepped
@@ -245,8 +246,8 @@ class ControlRunner(TabularRunner):
     def _entries(self) -> Ints:
         return np.flatnonzero(self.problem.legal)
 
-    def _instruments(self) -> tuple[Floats]:
-        return (self.watched,)
+    def _instruments(self) -> tuple[Floats, Width]:
+        return self.watched, width_of(self.problem.legal)
 
     def _exploration(self) -> Exploration:
         epsilon, final = self.keys["epsilon"], self.keys["epsilon_final"]

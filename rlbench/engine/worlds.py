@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
 from rlbench.engine.randomness import normal, uniform
+from rlbench.engine.widths import Width, width_of, with_width
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 
 Move = tuple[int, float, bool, bool]  # s_next, r, terminated, truncated
@@ -54,13 +55,14 @@ class TableWorld(NamedTuple):
     thresholds: Floats
     starts: Ints
     start_thresholds: Floats
+    width: Width
 
     def start(self, run: Any) -> int:
         s: int = self.starts[_draw(self.start_thresholds, 0, len(self.starts), run)]
         return s
 
     def move(self, run: Any, a: int) -> Move:
-        pair = self.pairs[run.state, a]
+        pair = with_width(self.pairs, self.width)[np.uint64(run.state), np.uint64(a)]
         if pair["certain"]:
             return int(pair["next_state"] + 0), pair["reward"], pair["terminated"], False
         outcome = self.outcomes[_draw(self.thresholds, pair["first"] + 0, pair["count"] + 0, run)]
@@ -161,7 +163,12 @@ def _table_world(mdp: Mdp) -> TableWorld:
     thresholds = running[1:] - np.repeat(running[first], count)
     starts = np.flatnonzero(mdp.start)
     return TableWorld(
-        pairs.reshape(mdp.legal.shape), outcomes, thresholds, starts, np.cumsum(mdp.start[starts])
+        pairs.reshape(mdp.legal.shape),
+        outcomes,
+        thresholds,
+        starts,
+        np.cumsum(mdp.start[starts]),
+        width_of(mdp.legal),
     )
 
 
