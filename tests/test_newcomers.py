@@ -1,6 +1,9 @@
 """What people type at first, and what they are told."""
 
+import pickle
+
 import gymnasium
+import pandas as pd
 import pytest
 
 import rlbench
@@ -72,3 +75,34 @@ def test_a_problem_that_never_terminates_warns_unless_it_is_capped(tmp_path, cap
 
 def test_the_table_says_what_its_means_leave_out():
     assert "mean: over the episodes after burn_in" in repr(rlbench.sweep(burn_in=10, seeds=2))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "keys", "advice"),
+    [
+        ([{"algo": "td0"}], {}, "Give keys by name"),
+        ([], {"arms": {"algo": "td0"}}, "a list of dicts"),
+        ([], {"seeds": range(3)}, "use seed="),
+        ([], {"env": pd.DataFrame({"state": ["A"]})}, "Save it as a CSV"),
+        ([], {"policy": len}, "must be a name"),
+    ],
+)
+def test_a_slip_in_python_gets_advice_that_fits(overrides, keys, advice):
+    with pytest.raises(rlbench.InputError, match=advice):
+        rlbench.sweep(*overrides, **keys)
+
+
+def test_keywords_may_be_spelled_as_on_the_command_line():
+    settings = rlbench.sweep(algo="td0,mc", alpha="0.2", seeds=1).settings
+    assert settings[["algo", "alpha"]].to_numpy().tolist() == [["td0", 0.2], ["mc", 0.2]]
+
+
+def test_a_result_can_be_pickled():
+    result = rlbench.sweep(seeds=2)
+    copy = pickle.loads(pickle.dumps(result))
+    pd.testing.assert_frame_equal(copy.history, result.history)
+    assert repr(copy) == repr(result)
+
+
+def test_a_notebook_can_complete_the_names():
+    assert {"sweep", "load", "compare"} <= set(dir(rlbench))

@@ -125,7 +125,7 @@ def _names(problem: Problem) -> "np.ndarray[tuple[int], np.dtype[np.object_]]":
 
 
 @_cached
-def _optimal_within(mdp: Mdp, gamma: float, time_limit: int) -> Floats:
+def optimal_within(mdp: Mdp, gamma: float, time_limit: int) -> Floats:
     """At gamma 1 a detour can tie with the direct way, and then run into the time limit."""
     policy = exact.greedy_policy(mdp, optimal_q(mdp, gamma))
     if gamma < 1:
@@ -144,7 +144,7 @@ def return_lines(
 ) -> tuple[tuple[str, str, float], ...]:
     """The expected returns of the policies that control aims at, under the curves' own terms."""
     q_star = optimal_q(mdp, gamma)
-    policies = {"optimal": _optimal_within(mdp, gamma, time_limit)}
+    policies = {"optimal": optimal_within(mdp, gamma, time_limit)}
     if epsilon > 0:
         policies["ε-greedy around q*"] = exact.greedy_policy(mdp, q_star, epsilon)
         soft_q = exact.best_soft_q(mdp, gamma, epsilon)

@@ -73,7 +73,7 @@ def flag(value: Any) -> bool:
 
 
 def text(value: Any) -> str:
-    if isinstance(value, list | dict) or value is None or value == "":
+    if isinstance(value, list | dict | None) or callable(value) or value == "":
         raise Invalid("must be a name")
     return str(value)
 

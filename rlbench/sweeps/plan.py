@@ -91,7 +91,8 @@ class _Planner:
     def _add_arm(self, arm: Grid) -> None:
         for key in ("seeds", *OPTION_KEYS):
             if len(arm.get(key, [])) > 1:
-                raise InputError(f"{key} takes one value; it cannot be swept.")
+                advice = " To choose the seeds, use seed=." * (key == "seeds")
+                raise InputError(f"{key} takes one value; it cannot be swept.{advice}")
         chosen = [checked("seed", seed) for seed in arm.get("seed", []) if seed is not None]
         seeds = _distinct(np.array(chosen, np.int64)) if chosen else None
         groups = {key: arm[key] for key in arm if self.composer.choices(key)}

@@ -47,6 +47,11 @@ def python_request(
     keywords: Mapping[str, Any],
 ) -> Request:
     """The request of a call such as `rlbench.sweep(*overrides, **keywords)`."""
+    overrides, arms = list(overrides), list(arms)
+    if not all(isinstance(override, str) for override in overrides):
+        raise InputError('Give keys by name, as in algo="td0", or as text such as "env.size=19".')
+    if not all(isinstance(arm, Mapping) for arm in arms):
+        raise InputError('arms must be a list of dicts, such as [{"algo": "td0"}].')
     typed, named = from_overrides(overrides), from_keywords(keywords)
     for key in typed.keys() & named.keys():
         raise InputError(f"{key} is given twice.")
@@ -101,7 +106,9 @@ def from_keywords(keywords: Mapping[str, Any]) -> Grid:
             raise InputError(f"{spelled(key)} is not a key.")
         if key == "env" and isinstance(given, Mapping):
             raise InputError("env takes a name. Give each option as a key of its own: env.size.")
-        if isinstance(given, str) and _SWEEP_FUNCTION.fullmatch(given):
+        if key in _TEXT_KEYS and getattr(given, "ndim", 0) > 1:
+            raise InputError(f"{key} takes a name or a file, not a table. Save it as a CSV.")
+        if isinstance(given, str) and _is_override_text(key, given):
             values = _parse(f"{key}={given}")[1]
         elif isinstance(given, Iterable) and not isinstance(given, str | Mapping):
             if isinstance(given, range):
@@ -114,6 +121,13 @@ def from_keywords(keywords: Mapping[str, Any]) -> Grid:
         _refuse_repeats(key, values)
         grid[key] = values
     return grid
+
+
+def _is_override_text(key: str, given: str) -> bool:
+    """Whether a keyword's text is meant as on the command line, like `"td0,mc"` or `"0.1"`."""
+    if key in KEYS and key not in _TEXT_KEYS and re.fullmatch(r"[0-9.,]+", given):
+        return True
+    return (key == "algo" and "," in given) or bool(_SWEEP_FUNCTION.fullmatch(given))
 
 
 def _plain(value: Any) -> Any:

@@ -36,6 +36,12 @@ class Tables:
         self._sources, self._weights = sources, weights
         self.keys: list[str] = manifest["columns"]  # the columns that name a setting
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the tables themselves, as the ways to build them do not travel."""
+        sources = {name: getattr(self, name).copy for name in self._sources}
+        weights = [self.networks(setting) for setting in range(len(self.settings))]
+        return vars(self) | {"_sources": sources, "_weights": weights.__getitem__}
+
     def has(self, table: str) -> bool:
         return table in self._sources
 

@@ -48,4 +48,5 @@ def gymnasium_env(config: dict[str, Any], **keywords: Any) -> Env:
     try:
         return gymnasium.make(name, **options | keywords)
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-        raise InputError(f"Gymnasium cannot make env={config['env']}: {error}") from None
+        cause = f"env={config['env']} is no environment that Gymnasium can make and draw"
+        raise InputError(f"{cause}: {error}") from None

@@ -9,7 +9,7 @@ import psutil
 
 from rlbench import exact
 from rlbench.arrays import Floats, Ints
-from rlbench.engine import sums
+from rlbench.engine import sums, truth
 from rlbench.engine.block import Block, Entries, Keys, Layout, Status
 from rlbench.engine.dqn.job import Job, job_of
 from rlbench.envs.model import Mdp, Problem, Stepped
@@ -93,14 +93,15 @@ class _Truth:
     """q* of a finite MDP, for the pairs that an episode can reach."""
 
     def __init__(self, mdp: Mdp, job: Job) -> None:
-        q_star = exact.optimal_q(mdp, job.hp.gamma)
+        q_star = truth.optimal_q(mdp, job.hp.gamma)
         self.shown = mdp.legal & exact.reachable(mdp)[:, None]
         self.entries = Entries(
             states=np.array(mdp.states, object)[self.shown.nonzero()[0]],
             actions=np.array(mdp.actions, object)[mdp.action_ids[self.shown]],
             exact=q_star[self.shown],
         )
-        best = exact.start_return(mdp, exact.greedy_policy(mdp, q_star), 1.0, job.eval_steps)
+        policy = truth.optimal_within(mdp, job.hp.gamma, job.eval_steps)
+        best = exact.start_return(mdp, policy, 1.0, job.eval_steps)
         self.lines = (("eval_return", "optimal policy", best),) if np.isfinite(best) else ()
 
     def rms(self, values: Floats) -> Floats:
