@@ -316,3 +316,13 @@ def test_an_experiment_file_with_a_misshapen_key_is_refused(tmp_path, text, mess
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(rlbench.InputError, match=message):
         rlbench.sweep(experiment="mine.yaml")
+
+
+@pytest.mark.parametrize("algo", ["expected_sarsa", "off_policy_sarsa"])
+def test_a_policy_that_omits_a_state_is_never_read_as_worthless(tmp_path, algo):
+    log, policy = tmp_path / "log.csv", tmp_path / "policy.csv"
+    log.write_text("episode,state,action,reward,next_state,terminated\n1,A,x,1,A,0\n1,A,y,1,B,0\n")
+    policy.write_text("state,action,probability\nA,x,1\n")
+    result = rlbench.sweep(algo=algo, env=log, policy=policy)
+    assert result.runs.status.tolist() == ["failed"]
+    assert "gives no action" in repr(result)

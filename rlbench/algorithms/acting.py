@@ -7,6 +7,8 @@ import numpy as np
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
 
+NO_ACTION = "the policy gives no action for a state that was reached"
+
 
 class Env(Protocol):
     """A control method's only source of experience and of random numbers."""
@@ -49,8 +51,12 @@ def expected_value(Q: Floats, s: int, env: Env, policy: Floats | None) -> float:
     """The mean of Q[s] under `policy`, or under the epsilon-greedy policy when there is none."""
     count, total = env.action_count(s), 0.0
     if policy is not None:
+        probability = 0.0
         for a in range(count):
             total += policy[s, a] * Q[s, a]
+            probability += policy[s, a]
+        if count > 0 and probability == 0:
+            raise ValueError(NO_ACTION)
         return total
     for a in range(count):
         total += Q[s, a]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench.algorithms.acting import max_value
+from rlbench.algorithms.acting import NO_ACTION, max_value
 from rlbench.algorithms.schedules import inverse_power
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined_methods
@@ -133,7 +133,7 @@ class Simulator(NamedTuple):
         if a < policy.shape[1]:
             return a
         if cumulative == 0:
-            raise ValueError("the policy gives no action for a state that was reached")
+            raise ValueError(NO_ACTION)
         return self.best_action(policy, s)  # rounding left the probabilities just short of u
 
     def epsilon(self, s: int) -> float:

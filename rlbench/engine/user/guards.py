@@ -164,15 +164,22 @@ class NoNumber(Decay):
 def guarded(name: str, argument: Any) -> Any:
     """One of the workspace's arguments, as a user's function gets it."""
     if isinstance(argument, Traces):
-        return GuardedTraces(argument.state, argument.action, argument.weight, argument)
+        return GuardedTraces(
+            _read_only(argument.state), _read_only(argument.action), argument.weight, argument
+        )
     if isinstance(argument, Model):
         return GuardedModel(argument)
     if isinstance(argument, list):
         return tuple(guarded(name, item) for item in argument)
     if name in ("policy", "behavior") and argument is not None:  # other runs share them
-        argument = argument.view()
-        argument.flags.writeable = False
+        return _read_only(argument)
     return argument
+
+
+def _read_only(array: Any) -> Any:
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def require_in_place(table: Floats, returned: Any) -> None:
