@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.tasks import SIGNS, Task
+from rlbench.arrays import Floats
 from rlbench.report.compare.wording import lost_runs, rows_of, text_of
 from rlbench.report.curves import draw_curve, drawable, use_log_scale
 from rlbench.report.style import MARKERS, axis_label, literal, new_figure, palette
@@ -20,6 +21,7 @@ from rlbench.sweeps.keys import is_number, spelled
 
 PANELS_A_FIGURE, PANELS_A_ROW = 12, 3
 MOST_DOTS = 400  # of more runs, so many evenly spaced ranks are drawn
+FEWEST_FOR_DENSITY = 20  # different scores
 MOST_INCHES = 20  # of a panel's height
 
 _NOTES = {
@@ -130,8 +132,19 @@ def _spelled(cell: object) -> str:
     return spelled(None if isinstance(cell, float) and math.isnan(cell) else cell)
 
 
+def _density(axes: Axes, level: float, dots: Floats, colour: str) -> None:
+    """Shows the shape behind the dots, such as a second hump of runs that collapsed."""
+    if len(np.unique(dots)) < FEWEST_FOR_DENSITY or np.abs(dots).max() > 1e100:
+        return
+    import seaborn
+
+    shape = {"orient": "y", "native_scale": True, "width": 0.5, "cut": 0, "inner": None}
+    look = {"color": colour, "alpha": 0.15, "linewidth": 0, "zorder": 0}
+    seaborn.violinplot(x=dots, y=np.full(len(dots), level), ax=axes, **shape, **look)
+
+
 def _spread(findings: Findings, task: Task, axes: Axes) -> None:
-    labels, drawn = [], []
+    labels, drawn, clouds = [], [], []
     for level, row in enumerate(rows_of(findings.scores, task.name)):
         scores = findings.single_runs[task.name, row["contender"]]
         dots = np.sort(scores[np.isfinite(scores)])
@@ -145,6 +158,7 @@ def _spread(findings: Findings, task: Task, axes: Axes) -> None:
         jitter = np.random.default_rng(0).uniform(-0.36, 0.08, len(dots))
         colour = _colour(findings, row["contender"])
         axes.scatter(dots, level + jitter, s=11, color=colour, alpha=0.5, linewidths=0)
+        clouds.append((level - 0.14, dots, colour))
         marks = {
             ("D", 0.19): [row["mean"], row["ci_low"], row["ci_high"]],
             ("s", 0.33): [row["iqm"], row["iqm_low"], row["iqm_high"]],
@@ -154,5 +168,7 @@ def _spread(findings: Findings, task: Task, axes: Axes) -> None:
                 drawable(estimate), [level + offset] * 3, color="k", marker=marker, markevery=[0]
             )
     _log_if_vast(axes, "x", drawn)
+    for level_of_dots, dots, colour in clouds:  # once the scale is set, which the density follows
+        _density(axes, level_of_dots, dots, colour)
     axes.set_yticks(range(len(labels)), labels)
     axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=_score_label(task), title=literal(task.name))
