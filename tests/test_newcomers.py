@@ -1,6 +1,9 @@
 """What people type at first, and what they are told."""
 
+import os
 import pickle
+import subprocess
+import sys
 
 import gymnasium
 import pandas as pd
@@ -8,6 +11,7 @@ import pytest
 
 import rlbench
 from rlbench.cli.main import main
+from rlbench.sources import ROOT
 
 EXERCISE = "Épisode;État;Action;Récompense\n1;Départ;droite;-0,5\n1;Forêt;droite;2\n"
 
@@ -44,6 +48,7 @@ def test_a_long_list_of_updates_is_cut_short(capsys):
         (["algo=sarsa", "eps=0.1"], "Did you mean epsilon?"),
         (["size=7"], "Did you mean env.size?"),
         (["env=FrozenLake-v1", "is_slippery=false"], "env.is_slippery="),
+        (["env=my_env.py:make"], "env=MODULE:ID"),
         (["out=/proc/results"], "Cannot write to out=/proc/results"),
     ],
 )
@@ -106,3 +111,31 @@ def test_a_result_can_be_pickled():
 
 def test_a_notebook_can_complete_the_names():
     assert {"sweep", "load", "compare"} <= set(dir(rlbench))
+
+
+def test_a_policy_may_lie_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "right.csv").write_text("state,action,probability\nA,right,1\n")
+    result = rlbench.sweep("env.size=1", policy="~/right.csv", seeds=1)
+    assert list(result.values["exact"]) == [1]
+
+
+def test_the_console_script_finds_a_module_in_the_working_folder(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import gymnasium\ngymnasium.register('Mine-v0', 'gymnasium.envs.toy_text:FrozenLakeEnv')\n"
+    )
+    script = [sys.executable, "-P", "-c", "from rlbench.cli.main import run; run()"]
+    done = subprocess.run(
+        [*script, "env=mine:Mine-v0", "--cfg", "job"],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_verify_explains_a_reset_written_for_gymnasium():
+    def learn(Q, env, alpha, gamma):
+        _state, _info = env.reset()
+
+    assert "write s = env.reset()" in repr(rlbench.verify(learn, against="sarsa"))

@@ -51,6 +51,7 @@ def run() -> None:
     gc.set_threshold(200_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.path.append("")  # so that the console script finds env=MODULE:ID where `python -m` does
     logger = logging.getLogger("rlbench")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

@@ -44,6 +44,11 @@ def builder_named(name: str) -> Callable[..., Problem]:
 
 def config_for(source: Any) -> str:
     """The name of the config in conf/env that serves a file, a Gymnasium id or a factory."""
+    if isinstance(source, str) and re.search(r"\.py(:[\w-]*)?$", source):
+        raise InputError(
+            f"env={source} is Python code. Have the module call gymnasium.register, and give "
+            "env=MODULE:ID; or pass a function that makes the environment to rlbench.sweep."
+        )
     if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_path(source)):
         return file_format(existing_file(source))
     if isinstance(source, str):

@@ -93,7 +93,8 @@ def format_files(folder: str, files: Sequence[str]) -> str:
 def format_updates(updates: "pd.DataFrame", keys: Sequence[str]) -> str:
     """The first updates, to hold against an exercise. `keys` are the setting's columns."""
     rows = updates.head(MOST_UPDATES)
-    names = [key for key in (*keys, "table") if updates[key].nunique() > 1]
+    names = [key for key in keys if updates[key].nunique() > 1]
+    names += ["table"] * (not rows["table"].isin(["V", "Q"]).all())
     names += ["episode", "step", "state", *["action"] * bool(rows["action"].notna().any())]
     numbers = ["target", "error", "before", "after"]
     cells = [rows[name].map(spelled, na_action="ignore") for name in names]

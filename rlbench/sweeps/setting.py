@@ -1,6 +1,7 @@
 """One validated setting, and the runner for it."""
 
 import dataclasses
+import os
 import uuid
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -115,7 +116,8 @@ class Setting:
         if name is None or name in known:
             return name and PolicyName(name)
         try:
-            return PolicyName(name, digest(Path(name).read_bytes()))
+            path = Path(os.path.expanduser(name))  # noqa: PTH111, as Path's can raise
+            return PolicyName(name, digest(path.read_bytes()))
         except OSError as error:
             raise InputError(
                 f"{key}={name} is not a known policy, nor a file to read ({error.strerror}). "

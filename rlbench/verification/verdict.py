@@ -1,5 +1,6 @@
 """What `verify` found, and how it reads."""
 
+import re
 import textwrap
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -54,6 +55,11 @@ class Verification:
             parts.append(_shown(self.difference))
         if self.error:
             parts.append(f"It {'later ' * bool(self.difference)}stopped at {self.error}")
+            if re.search(r"\.(reset|step)\(.*unpack", self.error):
+                parts.append(
+                    "Unlike Gymnasium's, these give no info: write s = env.reset(), and\n"
+                    "s_next, r, terminated, truncated = env.step(a)."
+                )
         for name, advice, evidence in self.mistakes:
             parts.append(f"Likely mistake: {name}.\n{_indented(advice)}\n{_indented(evidence)}")
         parts += [textwrap.fill(f"Note: {note}", 96) for note in self.notes]
