@@ -71,7 +71,7 @@ def _register_method(name: str, example: Callable[..., Any]) -> None:
 
 @functools.cache
 def _announce(name: str) -> None:
-    log.info("Compiling %s; later runs start at once.", name)
+    log.warning("Compiling %s; later runs start at once.", name)  # shown in notebooks too
 
 
 class Kernel(Generic[P, R]):

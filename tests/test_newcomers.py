@@ -69,13 +69,12 @@ def test_the_optimal_line_takes_no_detour_into_the_time_limit():
     assert list(result.truth.query("label == 'optimal'")["value"]) == pytest.approx([1, 1])
 
 
-def test_a_problem_that_never_terminates_warns_unless_it_is_capped(tmp_path, caplog):
-    header = "state,action,next_state,probability,reward,terminated"
-    (tmp_path / "loop.csv").write_text(f"{header}\ns,a,s,1,1,false\n")
-    rlbench.sweep(env="loop.csv", episodes=1, seeds=1, max_episode_steps=10)
-    assert "never terminates" not in caplog.text
-    rlbench.sweep(env="loop.csv", episodes=1, seeds=1, alpha=[0.1, 0.2])
-    assert caplog.text.count("never terminates") == 1
+def test_an_mdp_that_never_terminates_has_short_episodes_by_default(tmp_path):
+    loop = tmp_path / "loop.csv"
+    loop.write_text("state,action,next_state,probability,reward,terminated\ns,stay,s,1,1,false\n")
+    result = rlbench.sweep(algo="q_learning", env=loop, gamma=0.9, seeds=2)
+    assert result.runs.mean_episode_length.tolist() == [1000, 1000]
+    assert result.values.value.tolist() == pytest.approx([10])
 
 
 def test_the_table_says_what_its_means_leave_out():

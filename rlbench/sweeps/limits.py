@@ -1,6 +1,5 @@
 """Refuses, before any work, a sweep whose output could not be held, and warns of a slow one."""
 
-import logging
 import math
 import os
 import shutil
@@ -8,11 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from rlbench.engine.block import Layout
-from rlbench.envs.model import Mdp
 from rlbench.errors import InputError
 from rlbench.sweeps.manifest import PRIVATE
 from rlbench.sweeps.plan import Plan
-from rlbench.sweeps.setting import DEFAULT_TIME_LIMIT
 
 MAX_EPISODES = 10**12
 MAX_TABLE_ROWS = 50_000_000
@@ -54,22 +51,6 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
             f"This sweep needs about {size / 1e6:,.1f} MB, and the disk of {out} has "
             f"{free / 1e6:,.1f} MB free. {advice if history_rows else 'Choose another out=.'}"
         )
-
-
-def warn_of_endless_episodes(plan: Plan) -> None:
-    uncapped = {
-        setting.problem: setting.env["name"]
-        for setting in plan.settings
-        if setting.method.algorithm and setting.keys["max_episode_steps"] == DEFAULT_TIME_LIMIT
-    }
-    for problem, name in uncapped.items():
-        if isinstance(problem, Mdp) and not problem.terminated.any():
-            logging.getLogger(__name__).warning(
-                "%s never terminates, so every episode takes %s steps. "
-                "max_episode_steps=1000 would be quicker.",
-                name,
-                f"{DEFAULT_TIME_LIMIT:,}",
-            )
 
 
 def _room(out: Path) -> float:

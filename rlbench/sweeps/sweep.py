@@ -16,7 +16,7 @@ from rlbench.errors import InputError
 from rlbench.sources import digest
 from rlbench.sweeps.execute import execute, refuse_backend
 from rlbench.sweeps.interrupts import interruptible
-from rlbench.sweeps.limits import refuse_oversized, warn_of_endless_episodes
+from rlbench.sweeps.limits import refuse_oversized
 from rlbench.sweeps.manifest import (
     FORMAT,
     Manifest,
@@ -78,7 +78,6 @@ class _Sweep:
         layouts = [runner.layout for runner in self.runners]
         refuse_backend(self.options)
         refuse_oversized(plan, layouts, self.out)
-        warn_of_endless_episodes(plan)
         if self.options["log_updates"] and not all(s.method.algorithm for s in plan.settings):
             raise InputError("log_updates lists the updates of a table, and DQN has none.")
         self.outcomes = [
