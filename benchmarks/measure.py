@@ -22,19 +22,21 @@ def fastest(*works: Callable[[], object], repeats: int = 5) -> list[float]:
     return best
 
 
+# A process's peak memory starts at its parent's, so a small Python in between does the measuring.
+_MEASURE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def process(*arguments: object, cwd: object = None) -> tuple[float, float]:
     """The seconds and peak megabytes of a Python process."""
-    began = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        cwd=cwd,
-        env=os.environ | {"PYTHONPATH": str(CHECKOUT)},
-        stdout=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"failed: python {' '.join(map(str, arguments))}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", _MEASURE, *map(str, arguments)]
+    environment = os.environ | {"PYTHONPATH": str(CHECKOUT)}
+    seconds, megabytes = subprocess.check_output(command, cwd=cwd, env=environment).split()
+    return float(seconds), float(megabytes)
 
 
 def show(what: str, figure: str, target: str = "") -> None:

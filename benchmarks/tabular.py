@@ -106,7 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("--c-loop", type=Path, default=HERE / "plain_loop.c")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        two_cores()  # first: a child's peak memory counts this process's at the time it starts
+        two_cores()
         many_settings(Path(folder))
         one_core(Path(folder), arguments.peers, arguments.c_loop)
         history_file(Path(folder))

@@ -64,11 +64,12 @@ def _by_stepping(chain: Chain, mass: Floats, gamma: float, limit: int) -> float:
     for s in range(n):
         held[s] = s
     total, count, work = 0.0, n, 0
-    for _ in range(limit):
-        next_count = 0
+    for step in range(limit):
+        next_count, left = 0, 0.0
         for s in held[:count]:
             share, mass[s] = mass[s], 0.0
             total += share * chain.reward[s]
+            left += share
             for edge in range(chain.first[s], chain.first[s + 1]):
                 t, flow = chain.target[edge], gamma * share * chain.probability[edge]
                 if flow > NEGLIGIBLE:
@@ -80,6 +81,8 @@ def _by_stepping(chain: Chain, mass: Floats, gamma: float, limit: int) -> float:
         held, next_held, mass, next_mass, count = next_held, held, next_mass, mass, next_count
         if count == 0:
             break
-        if work > EDGE_BUDGET:
+        # Give up early if, at this pace, the budget reaches neither the limit nor an empty table.
+        reach = EDGE_BUDGET / work
+        if reach < 1 or (reach < 30 and reach * (step + 1) < limit and left**reach > NEGLIGIBLE):
             return np.nan
     return total
