@@ -9,7 +9,9 @@ import signal
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
+import numpy as np
 import psutil
 import pytest
 from sweeping import (
@@ -31,6 +33,7 @@ from rlbench.cli.main import main
 from rlbench.sources import CONF, PACKAGE
 from rlbench.sweeps import sweep as sweep_module
 from rlbench.sweeps.interrupts import interruptible
+from rlbench.sweeps.schedule import Job, Schedule
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -311,3 +314,12 @@ def test_dqn_goes_on_from_its_finished_stacks(tmp_path, monkeypatch):
     assert tables("out") == tables("unbroken")
     for name in ("networks/0.safetensors", "networks/1.safetensors"):
         assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "unbroken" / name).read_bytes()
+
+
+@pytest.mark.parametrize(("seeds", "sizes"), [(32, [16, 16]), (96, [24] * 4), (128, [32] * 4)])
+def test_stacks_are_shared_out_evenly(seeds, sizes):
+    layout = SimpleNamespace(metrics=(), points=(), entries=None, scores=())
+    runner = SimpleNamespace(stack=32, releases_gil=False, layout=layout)
+    schedule = Schedule([Job(0, runner, np.arange(seeds), ("dqn", "env"), 1000)], raw=False)
+    assert [len(schedule.take(1.0, workers=2)[0][1]) for _ in sizes] == sizes
+    assert not schedule

@@ -22,6 +22,8 @@ COMMANDS = {
 def main(arguments: list[str]) -> int:
     """0 is fine; 1 means that a run, a check or a verification failed; 2 is bad usage or input."""
     word = arguments[0] if arguments else ""
+    resumes = word in ("compare", "report") or word not in COMMANDS
+    advice = " The same command goes on from where it stopped." * resumes
     try:
         if word in COMMANDS:
             module, arguments = word, arguments[1:]
@@ -34,10 +36,10 @@ def main(arguments: list[str]) -> int:
         print(f"rlbench: {error}", file=sys.stderr)
         return 2
     except RunError as error:
-        print(f"rlbench: {error} The same command goes on from where it stopped.", file=sys.stderr)
+        print(f"rlbench: {error}{advice}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("\nInterrupted. The same command goes on from where it stopped.", file=sys.stderr)
+        print(f"\nInterrupted.{advice}", file=sys.stderr)
         return 130
     return status
 

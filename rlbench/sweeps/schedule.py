@@ -127,7 +127,8 @@ class Schedule:
 
     def _block_size(self, job: Job, affordable: float, workers: int) -> int:
         if job.runner.stack:  # a stack is the faster the larger it is, so make them few and even
-            largest = min(job.runner.stack, math.ceil(self._stacked_seeds / workers))
+            rounds = math.ceil(self._stacked_seeds / (workers * job.runner.stack))
+            largest = math.ceil(self._stacked_seeds / (workers * rounds))  # no worker idles
             return math.ceil(len(job.seeds) / math.ceil(len(job.seeds) / largest))
         trusted = 128 * self._largest_timed[job.family] // job.budget
         fitting = BLOCK_NUMBERS // (self._numbers(job, 1) - self._numbers(job, 0))
