@@ -63,6 +63,8 @@ def python_request(
 
 
 def abridged(values: list[Any]) -> str:
+    if isinstance(values[0], Glob):
+        return f"glob({','.join(values[0].include)})"
     shown = values if len(values) <= 12 else [*values[:2], "...", values[-1]]
     return ",".join(map(spelled, shown))
 
