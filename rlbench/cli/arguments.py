@@ -51,7 +51,9 @@ def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request"
     from rlbench.sweeps.request import Request, from_overrides
 
     values = from_overrides(parsed.overrides, multirun)
-    return Request(values, [], tuple(parsed.config_dir), parsed.config_name, parsed.command)
+    multirun |= "hydra.mode=MULTIRUN" in parsed.overrides
+    folders = tuple(parsed.config_dir)
+    return Request(values, [], folders, parsed.config_name, parsed.command, multirun=multirun)
 
 
 def default_out(request: "Request", prefix: str = "") -> str:

@@ -15,6 +15,16 @@ PREDICTION, CONTROL = "prediction", "control"
 LEADING = {PREDICTION: ("V", "states", "actions", "rewards", "terminated"), CONTROL: ("Q", "env")}
 WORKSPACES = ("traces", "model")
 DRIVERS = {PREDICTION: prediction_driver, CONTROL: control_driver}
+_OTHER_NAMES = {
+    "alpha": "a lr eta learning_rate step step_size stepsize",
+    "gamma": "g y discount discount_factor discount_rate",
+    "epsilon": "e eps explore exploration",
+    "lam": "l lambda_ _lambda lambd lamb lamda lmbda lmbd lmb trace_decay",
+    "n": "n_step n_steps nstep nsteps steps",
+    "policy": "pi target target_policy",
+    "behavior": "b mu behaviour behavior_policy behaviour_policy",
+}
+MEANINGS = {name: key for key, names in _OTHER_NAMES.items() for name in names.split()}
 
 
 def is_table(name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import inspect
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -30,6 +31,18 @@ def load_problem(options: Mapping[str, Any]) -> Problem:
     builder = builder_named(str(given.pop("builder", None)))
     problem = builder(**checked(builder, given, name))
     return problem if start is None else _starting_at(problem, as_name(start), name)
+
+
+def options_of(options: Mapping[str, Any]) -> list[str]:
+    """The names that `env.KEY=` is known to take, for a node that `load_problem` has accepted."""
+    makers: list[Any] = [builder_named(options["builder"])]
+    if options["builder"].startswith("from_gymnasium"):
+        from rlbench.envs.from_gymnasium import creator_of
+
+        makers.append(creator_of(options["source"]))
+    found = [each for maker in makers for each in inspect.signature(maker).parameters.values()]
+    names = [each.name for each in found if each.kind != each.VAR_KEYWORD]
+    return [name for name in (*names, "start") if name != "source"]
 
 
 def builder_named(name: str) -> Callable[..., Problem]:

@@ -58,6 +58,14 @@ def find_spec(env_id: str) -> registration.EnvSpec:
     return max(versions, key=lambda spec: spec.version or 0)
 
 
+def creator_of(source: Any) -> Any:
+    """What takes the environment's options: the factory, or the entry point of the id."""
+    creator = source if callable(source) else find_spec(source).entry_point
+    if isinstance(creator, str):
+        return _attempt(partial(registration.load_env_creator, creator), source)
+    return creator
+
+
 def gymnasium_problem(
     source: Any, bins: Any = None, low: Any = None, high: Any = None, **keywords: Any
 ) -> Problem:
@@ -111,10 +119,7 @@ def _factory(source: Any, keywords: dict[str, Any]) -> tuple[str, Callable[[], A
         )
     spec = find_spec(source)
     limit = keywords.pop("max_episode_steps", None)
-    creator = spec.entry_point
-    if isinstance(creator, str):
-        creator = _attempt(partial(registration.load_env_creator, creator), source)
-    if creator is not None:
+    if (creator := creator_of(source)) is not None:
         keywords = checked(creator, keywords, source, also=("bins", "max_episode_steps"))
     return source, partial(gymnasium.make, spec, limit, disable_env_checker=True, **keywords)
 

@@ -5,11 +5,23 @@ import math
 from rlbench.errors import InputError
 from rlbench.sweeps.compose import Composer, Config, read_yaml
 from rlbench.sweeps.keys import checked, spelled
-from rlbench.sweeps.request import Grid, Request, from_keywords
+from rlbench.sweeps.request import Grid, Request, from_hydra_node, from_keywords
 
 
 def arms_of(request: Request, composer: Composer) -> list[Grid]:
-    """At least one. A call's keys give way to its own arms, and override an experiment's."""
+    """At least one. Their keys win over those that a config's `hydra:` node sweeps."""
+    arms = []
+    for arm in _requested(request, composer):
+        # As in Hydra, a config that is itself swept cannot configure the sweep.
+        chosen = [(key, arm[key][0]) for key in arm if len(arm[key]) == 1]
+        groups = [(key, name) for key, name in chosen if name in composer.choices(key)]
+        node = composer.compose(*groups).get("hydra", {})
+        arms.append(_with_shared(arm, from_hydra_node(node, request.multirun)))
+    return arms
+
+
+def _requested(request: Request, composer: Composer) -> list[Grid]:
+    """A call's keys give way to its own arms, and override an experiment's."""
     values, arms = dict(request.values), request.arms
     if "seed" in values and "seeds" in values:
         raise InputError("Give seeds= (how many) or seed= (which ones), not both.")
@@ -21,7 +33,8 @@ def arms_of(request: Request, composer: Composer) -> list[Grid]:
         name, *others = values.pop("experiment")
         if others or not isinstance(name, str):
             raise InputError("Run one experiment at a time; `rlbench report` runs several.")
-        arms = _experiment_arms(read_yaml(composer.experiment_file(name)), name)
+        experiment = read_yaml(composer.experiment_file(name))
+        arms = _experiment_arms(experiment, name, "seeds" in values)
     if "algo" in values:  # keep the arms that were made for these algorithms, if any
         kept = [
             {**arm, "algo": chosen}
@@ -34,11 +47,16 @@ def arms_of(request: Request, composer: Composer) -> list[Grid]:
     return [_fitted(arm, values) | values for arm in arms or [{}]]
 
 
-def _experiment_arms(experiment: Config, name: str) -> list[Grid]:
+def _experiment_arms(experiment: Config, name: str, has_seeds: bool) -> list[Grid]:
     arms = experiment.pop("arms", [{}])
     if not isinstance(arms, list) or not arms or not all(isinstance(arm, dict) for arm in arms):
         raise InputError(f"experiment={name}: arms must be a list such as `- {{algo: td0}}`.")
-    return [from_keywords(experiment | arm) for arm in arms]
+    swept = from_hydra_node(experiment.pop("hydra", {}), multirun=True)
+    shared = from_keywords(experiment) | swept
+    if has_seeds:  # only an arm can pin its seeds
+        shared.pop("seed", None)
+    grids = [_with_shared(from_keywords(arm), shared) for arm in arms]
+    return [{key: grid[key] for key in shared if key in grid} | grid for grid in grids]  # in order
 
 
 def _with_shared(arm: Grid, shared: Grid) -> Grid:

@@ -118,13 +118,23 @@ def read_yaml(path: Path) -> Config:
     return cast(Config, config)
 
 
-def resolved(config: Config) -> Config:
-    """The config with its interpolations filled in."""
-    setup_globals()
-    try:
-        return cast(Config, OmegaConf.to_container(OmegaConf.create(config), resolve=True))
-    except _CONFIG_ERRORS as error:
-        raise _unreadable("an interpolation", error) from None
+class Resolver:
+    """Fills in interpolations. `${now:...}` is the same moment in every config that it is given."""
+
+    def __init__(self) -> None:
+        self._cache: dict[str, Any] | None = None
+
+    def __call__(self, config: Config) -> Config:
+        setup_globals()
+        try:
+            node = OmegaConf.create(config)
+            if self._cache is not None:
+                OmegaConf.set_cache(node, self._cache)
+            resolved = cast(Config, OmegaConf.to_container(node, resolve=True))
+        except _CONFIG_ERRORS as error:
+            raise _unreadable("an interpolation", error) from None
+        self._cache = OmegaConf.get_cache(node)
+        return resolved
 
 
 def _unreadable(what: str, error: Exception) -> InputError:

@@ -13,14 +13,14 @@ import numpy as np
 from hydra.core.override_parser.types import Glob
 
 from rlbench.arrays import Ints
-from rlbench.engine.algorithm import CONTROL, PREDICTION, builtin
-from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem
+from rlbench.engine.algorithm import CONTROL, MEANINGS, PREDICTION, builtin
+from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem, options_of
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
 from rlbench.sweeps.arms import arms_of
-from rlbench.sweeps.compose import Config, composer_for, resolved
+from rlbench.sweeps.compose import Config, Resolver, composer_for
 from rlbench.sweeps.keys import KEYS, MAX_RUNS, OPTION_KEYS, SETTING_KEYS, checked, spelled
-from rlbench.sweeps.request import Grid, Request
+from rlbench.sweeps.request import Grid, Request, as_typed
 from rlbench.sweeps.setting import Method, Setting, complete
 
 MAX_SETTINGS = 100_000
@@ -28,7 +28,7 @@ MAX_SETTINGS = 100_000
 TEMPLATES = ("mdp_file", "episode_file", "grid_file", "gymnasium")
 # A user's own algorithm has the defaults of these.
 _MODELS = {PREDICTION: "td0", CONTROL: "q_learning"}
-_OTHER_NAMES = {"lambda": "lam", "discount": "gamma", "runs": "seeds", "eps": "epsilon"}
+_OTHER_NAMES = MEANINGS | {"lambda": "lam", "runs": "seeds", "timesteps": "steps"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class _Planner:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.composer = composer_for(request.config_dirs, request.config_name)
+        self.resolve = Resolver()
         self.problems: dict[str, Problem] = {}
         self.settings: dict[str, Setting] = {}
         self.options: dict[str, Any] | None = None
@@ -93,17 +94,43 @@ class _Planner:
             if len(arm.get(key, [])) > 1:
                 advice = " To choose the seeds, use seed=." * (key == "seeds")
                 raise InputError(f"{key} takes one value; it cannot be swept.{advice}")
-        chosen = [checked("seed", seed) for seed in arm.get("seed", []) if seed is not None]
-        seeds = _distinct(np.array(chosen, np.int64)) if chosen else None
-        groups = {key: arm[key] for key in arm if self.composer.choices(key)}
+        groups = {
+            key: [self.resolve({key: name})[key] if _is_open(name) else name for name in arm[key]]
+            for key in arm
+            if self.composer.choices(key)
+        }
         self.used.update(groups)
-        values = {key: arm[key] for key in arm if key not in groups and key != "seed"}
+        values = {key: arm[key] for key in arm if key not in groups}
+        if "seeds" in arm:
+            values.setdefault("seed", [None])  # rather than a config's
+        seeds = None
+        if not any(seed is None or _is_open(seed) for seed in values.get("seed", [None])):
+            seeds = _distinct(np.array([checked("seed", s) for s in values.pop("seed")], np.int64))
         for choice in _product(groups):
             method, base = self._compose(choice)
             text = str(base) + str(values)
             self.used.update(re.findall(r"\$\{\s*(\w+)", text))
             for overrides in _product(values):
-                self._add_setting(method, _overridden(base, overrides, "${" in text), seeds)
+                config = _overridden(base, overrides)
+                self._add_setting(
+                    method, self._resolved(config, base) if "${" in text else config, seeds
+                )
+
+    def _resolved(self, config: Config, base: Config) -> Config:
+        source = config["env"].pop("source", None)  # a path or a function, which stays as it is
+        resolved = self.resolve(config)
+        for prefix, before, after, defaults in (
+            ("", config, resolved, base),
+            ("env.", config["env"], resolved["env"], base["env"]),
+        ):
+            for key, value in after.items():
+                default = defaults.get(key)
+                is_text = key not in KEYS and isinstance(default, str) and not _is_open(default)
+                if _is_open(before[key]) and isinstance(value, str) and not is_text:
+                    after[key] = as_typed(prefix + key, value)
+        if source is not None:
+            resolved["env"]["source"] = source
+        return resolved
 
     def _compose(self, choice: dict[str, Any]) -> tuple[Method, Config]:
         own = self._own_method(choice.get("algo"))
@@ -121,6 +148,7 @@ class _Planner:
                     f"{group}={spelled(name)} is not known. {suggest(str(name), known)}"
                 )
         config = dict(self.composer.compose(*choice.items()))
+        config.pop("hydra", None)  # the arms have taken it in
         for group in ("algo", "env"):
             if not isinstance(config.get(group), dict) or "name" not in config[group]:
                 raise InputError(
@@ -206,18 +234,24 @@ class _Planner:
         for key in keys:
             if key in self.used or key.startswith("env."):
                 continue
-            if key not in KEYS:
-                known = [*self.request.command_keys, *KEYS, *self.used, "experiment"]
-                known += [name for s in self.settings.values() for name in s.description]
-                option = f"An option of the environment would be env.{key}=. --help lists the keys."
-                hint = suggest(_OTHER_NAMES.get(key, key), known, option)
-                raise InputError(f"{key} is not a key. {hint}")
-            first = next(iter(self.settings.values()))
-            names = ", ".join(dict.fromkeys(s.method.name for s in self.settings.values()))
-            raise InputError(
-                f"{key} is not used by {names} on {first.env['name']}. "
-                f"{first.method.name} takes: {', '.join(first.keys)}."
-            )
+            settings = list(self.settings.values())
+            first = settings[0]
+            takes = f"{first.method.name} takes: {', '.join(first.keys)}."
+            if key in KEYS:
+                names = ", ".join(dict.fromkeys(s.method.name for s in settings))
+                raise InputError(f"{key} is not used by {names} on {first.env['name']}. {takes}")
+            known = [*self.request.command_keys, *KEYS, *self.used, "experiment"]
+            envs = {setting.env["name"]: setting.env for setting in settings}
+            options = [f"env.{name}" for env in envs.values() for name in options_of(env)]
+            meant = f"env.{key}" if f"env.{key}" in options else _OTHER_NAMES.get(key, key)
+            hint = suggest(meant, [*known, *options], f"{takes} --help lists every key.")
+            advice = f" Give it as {meant}=VALUE." * (meant in options)
+            raise InputError(f"{key} is not a key. {hint}{advice}")
+
+
+def _is_open(value: Any) -> bool:
+    """Whether it holds an interpolation."""
+    return isinstance(value, str) and "${" in value
 
 
 def _distinct(seeds: Ints) -> Ints:
@@ -230,18 +264,14 @@ def _product(grid: Grid) -> Iterator[dict[str, Any]]:
     return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
 
 
-def _overridden(base: Config, overrides: dict[str, Any], interpolates: bool) -> Config:
+def _overridden(base: Config, overrides: dict[str, Any]) -> Config:
     config = base | {"env": dict(base["env"])}
     for key, value in overrides.items():
         if key in ("env.name", "env.builder", "env.source"):
             raise InputError(f"{key} is not an option. Choose the environment with env=.")
         node = config["env"] if key.startswith("env.") else config
         node[key.removeprefix("env.")] = value
-    if not interpolates:
-        return config
-    source = config["env"].pop("source", None)  # a path or a function, which stays as it is
-    config = resolved(config)
-    return config if source is None else config | {"env": config["env"] | {"source": source}}
+    return config
 
 
 def _method(node: Config) -> Method:

@@ -1,16 +1,18 @@
 """What the user asked for, from Hydra overrides or from Python keywords: values by key."""
 
+import logging
 import math
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, RangeSweep
+from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep
 from hydra.errors import HydraException
 
 from rlbench.errors import InputError
@@ -24,6 +26,7 @@ _TEXT_KEYS = (
     *("watch_state", "watch_action", "env.start", "style"),
 )
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag)\(.*\)")
+_SWEPT = "hydra.sweeper.params."
 _HYDRA_KEYS = {"hydra.run.dir": "out", "hydra.sweep.dir": "out", "hydra.launcher.n_jobs": "n_jobs"}
 
 
@@ -37,6 +40,7 @@ class Request:
     config_name: str = "config"
     command: str = ""
     command_keys: tuple[str, ...] = ()  # those that its command took out, to suggest for a typo
+    multirun: bool = True
 
 
 def python_request(
@@ -89,6 +93,36 @@ def from_overrides(overrides: Iterable[str], multirun: bool = True) -> Grid:
             raise InputError(f"{override} is one list. To sweep it, add -m and drop the brackets.")
         grid[key] = values
     return grid
+
+
+def from_hydra_node(node: Any, multirun: bool) -> Grid:
+    """The overrides that a config's `hydra:` node stands for. As in Hydra, its sweep needs -m."""
+
+    def leaves(value: Any, path: str) -> list[tuple[str, Any]]:
+        if not isinstance(value, dict):
+            return [(path, value)]
+        return [leaf for key in value for leaf in leaves(value[key], f"{path}.{key}")]
+
+    given = dict(leaves(node, "hydra"))
+    multirun |= given.pop("hydra.mode", None) == "MULTIRUN"
+    if {"hydra.run.dir", "hydra.sweep.dir"} <= given.keys():
+        del given["hydra.run.dir" if multirun else "hydra.sweep.dir"]
+    if not multirun and any(path.startswith(_SWEPT) for path in given):
+        logging.getLogger(__name__).warning("hydra.sweeper.params is left out. Add -m to sweep it.")
+    return from_overrides(
+        f"{path.removeprefix(_SWEPT)}={spelled(value)}"
+        for path, value in given.items()
+        if multirun or not path.startswith(_SWEPT)
+    )
+
+
+def as_typed(key: str, text: str) -> Any:
+    """What one value would mean on the command line. An environment variable is always text."""
+    with suppress(InputError):
+        value, *others = _parse(f"{key}={text}")[1]
+        if not (others or isinstance(value, str | dict | Glob)):
+            return value
+    return text
 
 
 def _one_value(key: str, values: list[Any], override: str) -> str:
@@ -156,20 +190,40 @@ def _parse(override: str) -> tuple[str, list[Any]]:
         names = [right] if is_whole else [name.strip() for name in right.split(",")]
         return key, [None if name == "null" else name for name in names]
     try:
-        return key, _values(OverridesParser.create().parse_override(f"{key}={right}"))
+        return key, _values(_parser(key).parse_override(f"{key}={right}"))
     except (HydraException, ArithmeticError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"Cannot read {override}: {reason}. Put text in quotes.") from None
+
+
+def _parser(key: str) -> OverridesParser:
+    """Hydra 1.3 sorts a range by swapping its ends, which moves its values. This lists it first."""
+    parser = OverridesParser.create()
+    functions = parser.functions.functions
+    hydra_sort = functions["sort"]
+
+    def listed(value: Any) -> Any:
+        return ChoiceSweep(list=_range(key, value)) if isinstance(value, RangeSweep) else value
+
+    functions["sort"] = lambda *values, **named: hydra_sort(
+        *map(listed, values), **{name: listed(value) for name, value in named.items()}
+    )
+    return parser
 
 
 def _values(override: Override) -> list[Any]:
     key, value = override.key_or_group, override.value()
     if isinstance(value, Glob) or not override.is_sweep_override():
         return [value]
-    if override.is_interval_sweep():
+    if isinstance(value, RangeSweep):
+        return _range(key, value)
+    if not isinstance(value, ChoiceSweep):
         raise InputError(f"{key}: a grid needs its values. Use range(start,stop,step) or a list.")
-    if not isinstance(value, RangeSweep):
-        return list(override.sweep_iterator(Override._convert_value))
+    value.shuffle = False  # order changes no number, but would change the tables and their folder
+    return list(override.sweep_iterator(Override._convert_value))
+
+
+def _range(key: str, value: RangeSweep) -> list[Any]:
     # In decimals, so that range(0.1,0.5,0.1) has 0.3 and stops short of 0.5.
     start, stop, step = (Decimal(str(part)) for part in (value.start, value.stop, value.step))
     if not step or not (stop - start + step).is_finite():
@@ -191,7 +245,7 @@ def _translate_hydra(key: str, values: list[Any]) -> tuple[str, list[Any]]:
     elif key == "hydra.searchpath":
         instead = "Use --config-dir"
     elif "sweeper" in key or key == "hydra.mode":
-        instead = "Use -m with lists of values, or experiment="
+        instead = "Use -m with lists of values, hydra.sweeper.params in a config, or experiment="
     else:
         instead = "Use out= for the folder, and progress= for what is shown"
     raise InputError(f"{key} has no effect here, as rlbench runs the sweep itself. {instead}.")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine.algorithm import PREDICTION, Algorithm, is_estimate
+from rlbench.engine.algorithm import MEANINGS, PREDICTION, Algorithm, is_estimate
 from rlbench.engine.episode import Exploration, Simulator
 from rlbench.engine.updates import Update, watch_estimates
 from rlbench.engine.user.algorithm import UserAlgorithm
@@ -22,22 +22,11 @@ from rlbench.engine.workspace import Workspace
 from rlbench.engine.worlds import Move
 from rlbench.verification.experience import Episode, Trial
 
-_OTHER_NAMES = {
-    "alpha": "a lr eta learning_rate step step_size stepsize",
-    "gamma": "g y discount discount_factor discount_rate",
-    "epsilon": "e eps explore exploration",
-    "lam": "l lambda_ _lambda lambd lamb lamda lmbda lmbd lmb trace_decay",
-    "n": "n_step n_steps nstep nsteps steps",
-    "policy": "pi target target_policy",
-    "behavior": "b mu behaviour behavior_policy behaviour_policy",
-}
-_MEANINGS = {name: key for key, names in _OTHER_NAMES.items() for name in names.split()}
-
 
 def keys_of(algorithm: Algorithm) -> dict[str, str]:
     """Its hyperparameters, from rlbench's name for each to its own."""
     own = algorithm.keys
-    return {name if _MEANINGS.get(name) in own else _MEANINGS.get(name, name): name for name in own}
+    return {name if MEANINGS.get(name) in own else MEANINGS.get(name, name): name for name in own}
 
 
 def estimates(space: Workspace, names: tuple[str, ...]) -> Floats:
