@@ -45,7 +45,7 @@ BUGS = {
     "td0_updates_backwards": Patch(
         PREDICTION, "td0", "range(T)", "range(T - 1, -1, -1)", "driving_home", "td0"),
     "count_starts_at_one": Patch(
-        SCHEDULES, "_decayed", "(alpha.counts[entry],", "(alpha.counts[entry] + 1,",
+        SCHEDULES, "_decayed", "entry], alpha.power", "entry] + 1, alpha.power",
         "bias_variance", "td0"),
     "nstep_off_by_one": Patch(
         PREDICTION, "nstep_td", "t + n,", "t + n + 1,", "n_step", "nstep_td"),
@@ -60,7 +60,8 @@ BUGS = {
     "ratio_of_one_step_only": Patch(
         OFF_POLICY, "off_policy_mc", " * rho[t + 1]", "", "importance_sampling", "off_policy_mc"),
     "sarsa_takes_the_max": Patch(
-        CONTROL, "sarsa", "Q[s_next, a_next]", "max_value(Q, s_next)", "windy_gridworld", "sarsa"),
+        CONTROL, "sarsa", "Q[s_next, a_next]", "env.max_value(Q, s_next)", "windy_gridworld",
+        "sarsa"),
     "sarsa_chooses_again": Patch(
         CONTROL, "sarsa", "s, a = s_next, a_next", "s, a = s_next, env.epsilon_greedy(Q, s_next)",
         "windy_gridworld", "sarsa"),
@@ -110,7 +111,7 @@ BUGS = {
         DQN, "targets", "hp.gamma * ", "", "dqn_values", "dqn"),
     "dqn_time_limit_as_termination": Patch(
         "rlbench/engine/dqn/environments.py", "step", "return r, s_next, terminated",
-        "return r, s_next, terminated | (self._steps_left == self._time_limit)", "dqn_values",
+        "return r, s_next, terminated | (self._lengths == 0)", "dqn_values",
         "dqn"),
     "dqn_stores_the_reset_state": Patch(
         DQN, "dqn", "buffer.store(s, a, r, s_next,", "buffer.store(s, a, r, envs.s,", "dqn_values",

@@ -65,8 +65,8 @@ class Result(Tables):
     def policy(self, seed: int | None = None, setting: int = 0, env: Any = None) -> "Policy":
         """A DQN run's final greedy policy: call it on an observation for the action.
 
-        By default the first seed of the first row of `settings`. Give `env` if the run's own came
-        from a function, and its spaces are neither arrays nor numbers from 0.
+        By default the first seed of the first row of `settings`. If `env` has NormalizeObservation,
+        that is set to the statistics of training.
         """
         from rlbench.sweeps.trained import trained_policy
 

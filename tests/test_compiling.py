@@ -42,7 +42,7 @@ def test_an_edit_to_a_helper_in_another_file_is_compiled_anew(tmp_path, run):
     assert run("cache") == (35, True)
     assert run("cache") == (35, False)
     helper = tmp_path / "rlbench" / "algorithms" / "schedules.py"
-    helper.write_text(helper.read_text().replace("a=-1: alpha\n", "a=-1: alpha / 5\n"))
+    helper.write_text(helper.read_text().replace("=0: alpha\n", "=0: alpha / 5\n"))
     assert run("cache") == (31, True)
 
 

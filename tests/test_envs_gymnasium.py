@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from joblib.externals.loky.backend.reduction import dumps
 from problems import DATA, load, outcomes
 
+import rlbench
 from rlbench import exact
 from rlbench.envs.catalog import UnknownEnvironment, config_for
 from rlbench.envs.gym_env import MdpEnv
@@ -207,7 +208,7 @@ def test_an_observation_outside_its_box_is_an_error(seen):
 def test_a_box_without_bins_has_no_states():
     problem = load("CartPole-v1")
     assert (problem.encode, len(problem.states), problem.actions) == (None, 0, ("0", "1"))
-    assert (problem.time_limit, problem.solved_return) == (500, 475)
+    assert (problem.time_limit, problem.solved) == (500, (475, 500))
 
 
 def test_actions_are_numbered_from_zero():
@@ -233,8 +234,6 @@ SHARED = Echo()
     ("source", "options", "message"),
     [
         ("Pendulum-v1", {}, "must be Discrete"),
-        (partial(Echo, spaces.Dict({"x": spaces.Discrete(2)})), {}, "has observations in Dict"),
-        (partial(Echo, spaces.MultiDiscrete([1000] * 9)), {}, "the limit is 2,000,000"),
         ("FrozenLake-v1", {"slippery": False}, "Did you mean is_slippery?"),
         ("FrozenLake-v1", {"is_slippery": "no"}, "must be true or false"),
         ("FrozenLake-v1", {"map_name": "5x5"}, "Cannot make FrozenLake-v1: KeyError"),
@@ -257,6 +256,18 @@ def test_refusals(source, options, message):
     with pytest.raises(InputError) as raised:
         load(source, **options)
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        (spaces.Dict({"x": spaces.Discrete(2)}), "has observations in Dict"),
+        (spaces.MultiDiscrete([1000] * 9), "the limit is 2,000,000"),
+    ],
+)
+def test_a_table_refuses_observations_that_only_a_network_can_take(space, message):
+    with pytest.raises(InputError, match=message):
+        rlbench.sweep(algo="sarsa", env=partial(Echo, space))
 
 
 def test_an_unknown_id_carries_the_known_ones():

@@ -303,3 +303,17 @@ def test_judge_is_safe_on_diverged_runs(broken):
     Q[0, 0, 0] = broken
     verdicts = np.array(GreedyJudge(mdp, q_star, 1)(Q))
     assert verdicts == approx(np.array([[0, 1], [0, 1], [np.nan, 0]]), nan_ok=True)
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(mdps(3, actions=2), st.sampled_from([0.5, 1.0]), st.sampled_from([0.0, 0.3]))
+def test_the_best_return_is_that_of_the_best_plan_for_each_step(mdp, gamma, epsilon):
+    choices = itertools.product(*(range(max(count, 1)) for count in mdp.action_counts))
+    uniform = mdp.legal / np.maximum(mdp.action_counts, 1)[:, None]
+    greedy = [np.eye(mdp.legal.shape[1])[list(choice)] * mdp.legal for choice in choices]
+    values = [np.zeros(len(mdp.states))]
+    for _ in range(3):
+        q = [np.where(mdp.legal, action_values(mdp, v, gamma), 0) for v in values]
+        values = [(((1 - epsilon) * pi + epsilon * uniform) * x).sum(1) for x in q for pi in greedy]
+    best = max(mdp.start @ v for v in values)
+    assert exact.best_return(mdp, gamma, 3, epsilon) == pytest.approx(best)

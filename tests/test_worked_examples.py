@@ -79,3 +79,49 @@ def test_updates_of_a_control_method_name_the_action():
     )
     last = result.updates.groupby(["state", "action"]).after.last()
     assert last.to_dict() == result.values.set_index(["state", "action"]).value.to_dict()
+
+
+def test_each_of_double_qs_tables_takes_the_mean_of_its_own_targets(tmp_path):
+    file = tmp_path / "one.csv"
+    file.write_text("state,action,next_state,probability,reward,terminated\ns,pull,end,1,1,true")
+    assert rlbench.sweep(algo="double_q", env=file, alpha="1/N").values.value.tolist() == [1]
+
+
+LOOP = "episode,state,reward,next_state,{}\n0,A,1,B,{}\n0,B,1,A,{}\n1,A,1,B,{}\n1,B,1,A,{}\n"
+
+
+@pytest.mark.parametrize(
+    ("column", "inside", "last", "value"),
+    [
+        ("terminated", "false", "false", 10),
+        ("terminated", "", "true", 1.9),
+        ("truncated", "false", "true", 10),
+        ("Timeout", "0", "1", 10),
+        ("TimeLimit.truncated", "", "True", 10),
+        ("timeouts", "0", "0", 1.9),
+        ("terminated,truncated", "0,0", "1,1", 1.9),
+        ("terminated,truncated", "0,0", ",1", 10),
+        ("note", "", "", "Say in a terminated column"),
+        ("terminated", "false", "", "Say in a terminated column"),
+        ("truncated", "true", "true", "line 2: truncated is true, but the episode goes on"),
+        ("truncted", "false", "true", "Did you mean truncated"),
+    ],
+)
+def test_a_logged_episode_that_was_cut_bootstraps(tmp_path, column, inside, last, value):
+    (tmp_path / "log.csv").write_text(LOOP.format(column, *[inside, last] * 2))
+    keys = {"algo": "batch_td", "env": tmp_path / "log.csv", "gamma": 0.9}
+    if isinstance(value, str):
+        with pytest.raises(rlbench.InputError, match=value):
+            rlbench.sweep(**keys)
+    else:
+        assert rlbench.sweep(**keys).values.value[0] == pytest.approx(value)
+
+
+def test_a_line_called_optimal_is_the_best_for_its_metric_and_time_limit():
+    truth = rlbench.sweep(algo="sarsa", env="FrozenLake8x8-v1", seeds=1, episodes=1).truth
+    lines = truth.set_index(["metric", "label"]).value
+    assert lines["episode_return", "optimal"] == pytest.approx(0.913, abs=0.0005)
+    assert lines["episode_return", "greedy in q*"] == pytest.approx(0.863, abs=0.0005)
+    for metric in ("episode_return", "discounted_return"):
+        assert lines[metric].idxmax() == "optimal"
+        assert lines[metric].filter(like="ε").idxmax() == "best ε-soft"

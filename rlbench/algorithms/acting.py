@@ -25,6 +25,9 @@ class Env(Protocol):
     def greedy(self, Q: Floats, s: int) -> int:
         """An action of highest value, with ties broken at random."""
 
+    def max_value(self, Q: Floats, s: int) -> float:
+        """The value of that action."""
+
     def sample(self, policy: Floats, s: int) -> int:
         """An action drawn from a policy."""
 
@@ -32,7 +35,10 @@ class Env(Protocol):
         """The probability that the next choice in `s` explores."""
 
     def action_count(self, s: int) -> int:
-        """The legal actions of `s` are 0 up to this. Q is -inf for the others."""
+        """The legal actions of `s` are below this. Q is -inf for the others."""
+
+    def allows(self, s: int, a: int) -> bool:
+        """Whether an action is legal. An environment's mask can leave gaps among them."""
 
     def random(self) -> float:
         """A uniform number in [0, 1)."""
@@ -49,19 +55,17 @@ def max_value(Q: Floats, s: int) -> float:
 @inlined
 def expected_value(Q: Floats, s: int, env: Env, policy: Floats | None) -> float:
     """The mean of Q[s] under `policy`, or under the epsilon-greedy policy when there is none."""
-    count, total = env.action_count(s), 0.0
+    count, total, probability = 0, 0.0, 0.0
+    for a in range(env.action_count(s)):
+        if env.allows(s, a):
+            weight = 1.0 if policy is None else policy[s, a]
+            count, total, probability = count + 1, total + weight * Q[s, a], probability + weight
     if policy is not None:
-        probability = 0.0
-        for a in range(count):
-            total += policy[s, a] * Q[s, a]
-            probability += policy[s, a]
         if count > 0 and probability == 0:
             raise ValueError(NO_ACTION)
         return total
-    for a in range(count):
-        total += Q[s, a]
     epsilon = env.epsilon(s)
-    return (1 - epsilon) * max_value(Q, s) + epsilon * total / count
+    return (1 - epsilon) * env.max_value(Q, s) + epsilon * total / count
 
 
 @inlined

@@ -4,7 +4,7 @@ Only termination ends a return. At a time limit (`truncated`), the target bootst
 Sections are those of Sutton and Barto, 2nd edition.
 """
 
-from rlbench.algorithms.acting import Env, expected_value, max_value, play
+from rlbench.algorithms.acting import Env, expected_value, play
 from rlbench.algorithms.prediction import lambda_return, mc
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.schedules import StepSize, step_size
@@ -42,7 +42,7 @@ def q_learning(Q: Floats, env: Env, alpha: StepSize, gamma: float) -> None:
     while True:
         a = env.epsilon_greedy(Q, s)
         s_next, r, terminated, truncated = env.step(a)
-        target = r if terminated else r + gamma * max_value(Q, s_next)
+        target = r if terminated else r + gamma * env.max_value(Q, s_next)
         Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
         if terminated or truncated:
             break
@@ -86,9 +86,10 @@ def double_q(Q: Floats, env: Env, Q1: Floats, Q2: Floats, alpha: StepSize, gamma
     while True:
         a = env.epsilon_greedy(Q, s)
         s_next, r, terminated, truncated = env.step(a)
-        learner, judge = (Q1, Q2) if env.random() < 0.5 else (Q2, Q1)
+        coin = 0 if env.random() < 0.5 else 1
+        learner, judge = (Q1, Q2) if coin == 0 else (Q2, Q1)
         target = r if terminated else r + gamma * judge[s_next, env.greedy(learner, s_next)]
-        learner[s, a] += step_size(alpha, s, a) * (target - learner[s, a])
+        learner[s, a] += step_size(alpha, s, a, coin) * (target - learner[s, a])
         Q[s, a] = (Q1[s, a] + Q2[s, a]) / 2
         if terminated or truncated:
             break

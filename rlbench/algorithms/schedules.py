@@ -14,23 +14,26 @@ class Decay(NamedTuple):
     """1 / N**power, where N counts the updates of each entry of a table."""
 
     power: float
-    counts: Floats  # flat
+    counts: Floats  # [table, entry]
     width: int  # actions a state
 
 
 StepSize = float | Decay
 
 
-def step_size(alpha: StepSize, s: int, a: int = -1) -> float:
-    """The step size for one update of V[s], or of Q[s, a]. Each call counts as an update."""
-    return _decayed(alpha, s, a) if isinstance(alpha, Decay) else alpha
+def step_size(alpha: StepSize, s: int, a: int = -1, table: int = 0) -> float:
+    """The step size for one update of V[s], or of Q[s, a]. Each call counts as an update.
+
+    A method with several tables numbers them from 0, so that each has its own counts.
+    """
+    return _decayed(alpha, s, a, table) if isinstance(alpha, Decay) else alpha
 
 
 @inlined
-def _decayed(alpha: Decay, s: int, a: int) -> float:
+def _decayed(alpha: Decay, s: int, a: int, table: int) -> float:
     entry = s if a < 0 else s * alpha.width + a
-    alpha.counts[entry] += 1
-    return inverse_power(alpha.counts[entry], alpha.power)
+    alpha.counts[table, entry] += 1
+    return inverse_power(alpha.counts[table, entry], alpha.power)
 
 
 @inlined
@@ -43,7 +46,7 @@ def inverse_power(count: float, power: float) -> float:
 
 
 @overload(step_size, jit_options=INLINED, strict=False)  # type: ignore[untyped-decorator]
-def _choose_step_size(alpha: Any, s: Any, a: Any = -1) -> Callable[..., float]:
+def _choose_step_size(alpha: Any, s: Any, a: Any = -1, table: Any = 0) -> Callable[..., float]:
     if isinstance(alpha, numba.types.Number):
-        return lambda alpha, s, a=-1: alpha
-    return lambda alpha, s, a=-1: _decayed(alpha, s, a)
+        return lambda alpha, s, a=-1, table=0: alpha
+    return lambda alpha, s, a=-1, table=0: _decayed(alpha, s, a, table)

@@ -36,13 +36,18 @@ def main(arguments: list[str]) -> int:
     from rlbench.sweeps.trained import config_of, gymnasium_env, trained_policy
 
     tables, setting = open_tables(folder), keys.get("setting", 0)
-    policy = trained_policy(tables, keys.get("seed"), setting, env=None)
     config = config_of(tables, setting)
+    if "env" in tables.manifest["settings"][setting].get("from_python", ()):
+        raise InputError(
+            f"env={config['env']} was a Python function, which a folder does not keep. "
+            "Register the environment, and train with env=MODULE:ID."
+        )
     for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # pygame needs no screen or speaker
         os.environ.setdefault(driver, "dummy")
     limit = min(config["max_episode_steps"], MAX_FRAMES)
     with gymnasium_env(config, render_mode="rgb_array", max_episode_steps=limit) as env:
-        frames, total = _play(env, policy, config["env"])
+        policy = trained_policy(tables, keys.get("seed"), setting, env)
+        frames, total = _play(env, policy, config["env"], config.get("env.mask") is not False)
         duration = max(1000 // env.metadata.get("render_fps", 25), SHORTEST_FRAME)
     gif = io.BytesIO()
     frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=duration, loop=0)
@@ -64,7 +69,7 @@ def _keys(words: list[str]) -> dict[str, Any]:
     return {key: checked(key, value) for key, (value,) in given if value is not None}
 
 
-def _play(env: "Env", policy: "Policy", name: str) -> tuple[list["Image"], float]:
+def _play(env: "Env", policy: "Policy", name: str, is_masked: bool) -> tuple[list["Image"], float]:
     from gymnasium.error import DependencyNotInstalled
     from PIL import Image
 
@@ -77,10 +82,11 @@ def _play(env: "Env", policy: "Policy", name: str) -> tuple[list["Image"], float
 
     if "rgb_array" not in env.metadata.get("render_modes", ()):
         raise InputError(f"env={name} cannot draw itself, so there is nothing to record.")
-    observation, _ = env.reset(seed=0)
+    observation, info = env.reset(seed=0)
     frames, total, ended = [frame()], 0.0, False
     while not ended:
-        observation, reward, terminated, truncated, _ = env.step(policy(observation))
+        action = policy(observation, info if is_masked else None)
+        observation, reward, terminated, truncated, info = env.step(action)
         frames.append(frame())
         total, ended = total + float(reward), terminated or truncated
     return frames, total

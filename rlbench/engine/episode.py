@@ -103,7 +103,10 @@ class Simulator(NamedTuple):
         if a >= 0:
             return a
         if uniform(self.run) < epsilon:
-            return int(uniform(self.run) * self.action_counts[s])
+            while True:  # only a mask can turn a draw down
+                a = int(uniform(self.run) * self.action_counts[s])
+                if self.world.allows(s, a):
+                    return a
         return self.best_action(Q, s)
 
     def greedy(self, Q: Floats, s: int) -> int:
@@ -112,11 +115,14 @@ class Simulator(NamedTuple):
         for a in range(Q.shape[1]):
             ties += Q[s, a] == top
             best += a * (Q[s, a] == top)
-        return best if ties == 1 else self.best_action(Q, s)
+        return best if ties == 1 and self.world.allows(s, best) else self.best_action(Q, s)
 
     def best_action(self, Q: Floats, s: int) -> int:
-        best, best_value, ties = 0, Q[s, 0], 1
-        for a in range(1, Q.shape[1]):
+        first = self.first_action(s)
+        best, best_value, ties = first, Q[s, first], 1
+        for a in range(first + 1, Q.shape[1]):
+            if not self.world.allows(s, a):
+                continue
             if Q[s, a] > best_value:
                 best, best_value, ties = a, Q[s, a], 1
             elif Q[s, a] == best_value and a < self.action_counts[s]:  # a diverged Q is -inf too
@@ -124,6 +130,23 @@ class Simulator(NamedTuple):
                 if uniform(self.run) * ties < 1:
                     best = a
         return best
+
+    def max_value(self, Q: Floats, s: int) -> float:
+        first = self.first_action(s)
+        best: float = Q[s, first]
+        for a in range(first + 1, Q.shape[1]):
+            best = Q[s, a] if Q[s, a] > best and self.world.allows(s, a) else best
+        return best
+
+    def first_action(self, s: int) -> int:
+        a = 0
+        while not self.world.allows(s, a):
+            a += 1
+        return a
+
+    def allows(self, s: int, a: int) -> bool:
+        is_counted: bool = a < self.action_counts[s]
+        return is_counted and self.world.allows(s, a)
 
     def sample(self, policy: Floats, s: int) -> int:
         u, cumulative, a = uniform(self.run), 0.0, 0

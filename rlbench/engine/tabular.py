@@ -14,6 +14,8 @@ from rlbench.engine.algorithm import Algorithm
 from rlbench.engine.block import Block, Entries, Keys, Layout, Status, recorded_points
 from rlbench.engine.drivers import ErrorMeter, Recorder, Tape
 from rlbench.engine.episode import RUN, Exploration, Simulator
+from rlbench.engine.masks import Masks
+from rlbench.engine.seeding import refuse_unseeded
 from rlbench.engine.truth import PolicyName
 from rlbench.engine.widths import Width, width_of
 from rlbench.engine.workspace import Workspace, padded, schedule_power
@@ -34,11 +36,10 @@ class TabularRunner(ABC):
     layout: Layout
 
     def __init__(self, algorithm: Algorithm, problem: Problem, keys: Keys) -> None:
-        if isinstance(problem, Stepped) and problem.encode is None:
-            raise InputError(
-                "Its observations are continuous, and a table needs states. "
-                "Bin them with env.bins=, or use algo=dqn."
-            )
+        if isinstance(problem, Stepped):
+            if problem.encode is None:
+                raise InputError(problem.why_no_states)
+            refuse_unseeded(problem)
         self.algorithm, self.problem, self.keys = algorithm, problem, keys
         self.gamma: float = keys["gamma"]
         self.target: PolicyName | None = keys.get("policy")
@@ -72,18 +73,20 @@ class TabularRunner(ABC):
         self._halt[0] = 1
 
     def _run(self, seeds: Ints, raw: bool, compiled: bool, watcher: Watcher | None = None) -> Block:
-        space = Workspace(self.algorithm, self.problem, self.keys, self.policies)
+        masks = Masks(self.problem, self.policies) if isinstance(self.problem, Stepped) else None
+        space = Workspace(self.algorithm, self.problem, self.keys, (masks or self).policies)
+        if masks:
+            masks.tables = [table for table in space.estimates if table.ndim == 2]
         recorder = self._recorder(len(seeds), raw)
-        with open_world(self.problem) as world, np.errstate(all="ignore"):
-            arguments = self._arguments(
-                seeds, world, padded(1, RUN).view(np.recarray)[0], space, recorder
-            )
+        with open_world(self.problem, masks) as world, np.errstate(all="ignore"):
+            run = padded(1, RUN).view(np.recarray)[0]
+            arguments = self._arguments(seeds, world, run, space, recorder, masks)
             driver = self.algorithm.compiled_driver(*arguments) if compiled else None
             if driver is None:
                 run = SimpleNamespace()  # Python reads this far faster than a NumPy record
                 if watcher:
                     watcher(space, run)
-                arguments = self._arguments(seeds, world, run, space, recorder)
+                arguments = self._arguments(seeds, world, run, space, recorder, masks)
                 driver = self.algorithm.plain_driver()
             driver(*arguments)
             means = recorder.totals / (recorder.episodes - recorder.burn_in)
@@ -91,7 +94,8 @@ class TabularRunner(ABC):
                 len(seeds), 2 * means.shape[1]
             )
             scores = np.column_stack([paired, *self._more_scores(recorder), recorder.truncations])
-            largest = np.abs(recorder.values).max(axis=1)
+            is_learned = ~np.isneginf(recorder.values) if masks else True
+            largest = np.abs(recorder.values).max(axis=1, initial=0, where=is_learned)
         return Block(
             seeds=seeds,
             status=np.where(largest <= DIVERGED * self._scale(), Status.OK, Status.DIVERGED),
@@ -102,9 +106,16 @@ class TabularRunner(ABC):
         )
 
     def _arguments(
-        self, seeds: Ints, world: World, run: Any, space: Workspace, recorder: Recorder
+        self,
+        seeds: Ints,
+        world: World,
+        run: Any,
+        space: Workspace,
+        recorder: Recorder,
+        masks: Masks | None,
     ) -> tuple[Any, ...]:
-        counts, limit = self.problem.action_counts, self.keys["max_episode_steps"]
+        counts = masks.counts if masks else self.problem.action_counts
+        limit = self.keys["max_episode_steps"]
         env = Simulator(world, run, counts, space.visits, self._exploration(), self.gamma, limit)
         own = tuple(space.arguments.values())
         return (
@@ -115,7 +126,7 @@ class TabularRunner(ABC):
             space.memory,
             space.fresh,
             recorder,
-            *self._instruments(),
+            *self._instruments((masks or self).policies),
         )
 
     def _recorder(self, runs: int, raw: bool) -> Recorder:
@@ -158,7 +169,7 @@ class TabularRunner(ABC):
         """The positions in the flat table that have a row in values.csv."""
 
     @abstractmethod
-    def _instruments(self) -> tuple[Any, ...]:
+    def _instruments(self, policies: dict[str, Floats | None]) -> tuple[Any, ...]:
         """The driver's last arguments."""
 
 
@@ -198,9 +209,9 @@ class PredictionRunner(TabularRunner):
     def _entries(self) -> Ints:
         return np.flatnonzero(self.problem.action_counts)
 
-    def _instruments(self) -> tuple[Tape, ErrorMeter]:
+    def _instruments(self, policies: dict[str, Floats | None]) -> tuple[Tape, ErrorMeter]:
         room, flip_at = self.keys["max_episode_steps"] + 1, self.keys["flip_at"]
-        behavior = self.policies["behavior" if self.keys.get("behavior") else "policy"]
+        behavior = policies["behavior" if self.keys.get("behavior") else "policy"]
         if behavior is None:  # a log scripts its own actions
             behavior = truth.policy_table(self.problem, PolicyName("uniform"), self.gamma)
         tape = Tape(
@@ -246,7 +257,7 @@ class ControlRunner(TabularRunner):
     def _entries(self) -> Ints:
         return np.flatnonzero(self.problem.legal)
 
-    def _instruments(self) -> tuple[Floats, Width]:
+    def _instruments(self, policies: dict[str, Floats | None]) -> tuple[Floats, Width]:
         return self.watched, width_of(self.problem.legal)
 
     def _exploration(self) -> Exploration:

@@ -14,6 +14,9 @@ from rlbench.envs.policies import read_policy, uniform
 from rlbench.errors import InputError
 
 ALMOST_UNDISCOUNTED = 1 - 1e-6
+OPTIMAL, BEST_SOFT = "optimal", "best ε-soft"
+# The policies that are best for the discounted return without a limit, where others beat them.
+GREEDY, SOFT = "greedy in q*", "ε-greedy around the ε-soft q*"
 
 _cached = lru_cache(maxsize=16)
 
@@ -138,25 +141,40 @@ def optimal_within(mdp: Mdp, gamma: float, time_limit: int) -> Floats:
     return prompt if exact.start_return(mdp, prompt, 1.0, time_limit) > limited else policy
 
 
+def best_lines(
+    mdp: Mdp, aim: Floats, epsilon: float, gamma: float, discount: float, limit: int
+) -> dict[str, float]:
+    """The best return under a discount and time limit, and that of `aim` where it falls short.
+
+    `aim` is the best policy that explores with `epsilon`, for `gamma` and no limit.
+    """
+    reached = exact.start_return(mdp, aim, discount, limit)
+    is_same_task = discount == gamma and gamma**limit < 1e-16
+    best = reached if is_same_task else exact.best_return(mdp, discount, limit, epsilon)
+    is_best = reached >= best - 1e-9 * abs(best) - 1e-12
+    labels = (BEST_SOFT, SOFT) if epsilon else (OPTIMAL, GREEDY)
+    lines = zip(labels, (reached,) if is_best else (best, reached), strict=False)
+    return {label: value for label, value in lines if math.isfinite(value)}
+
+
 @_cached
 def return_lines(
     mdp: Mdp, gamma: float, epsilon: float, time_limit: int
 ) -> tuple[tuple[str, str, float], ...]:
     """The expected returns of the policies that control aims at, under the curves' own terms."""
-    q_star = optimal_q(mdp, gamma)
-    policies = {"optimal": optimal_within(mdp, gamma, time_limit)}
+    greedy = optimal_within(mdp, gamma, time_limit)
     if epsilon > 0:
-        policies["ε-greedy around q*"] = exact.greedy_policy(mdp, q_star, epsilon)
-        soft_q = exact.best_soft_q(mdp, gamma, epsilon)
-        policies["best ε-soft"] = exact.greedy_policy(mdp, soft_q, epsilon)
-    returns = {
-        (discount, label): exact.start_return(mdp, policy, discount, time_limit)
-        for discount in {1.0, gamma}
-        for label, policy in policies.items()
-    }
+        exploring = exact.greedy_policy(mdp, optimal_q(mdp, gamma), epsilon)
+        soft = exact.greedy_policy(mdp, exact.best_soft_q(mdp, gamma, epsilon), epsilon)
+    lines = {}
+    for discount in {1.0, gamma}:
+        found = lines[discount] = best_lines(mdp, greedy, 0.0, gamma, discount, time_limit)
+        if epsilon > 0:
+            found["ε-greedy around q*"] = exact.start_return(mdp, exploring, discount, time_limit)
+            found |= best_lines(mdp, soft, epsilon, gamma, discount, time_limit)
     return tuple(
-        (metric, label, returns[discount, label])
+        (metric, label, value)
         for metric, discount in (("episode_return", 1.0), ("discounted_return", gamma))
-        for label in policies
-        if math.isfinite(returns[discount, label])
+        for label, value in lines[discount].items()
+        if math.isfinite(value)
     )

@@ -40,11 +40,14 @@ class Workspace:
         self._shape = (states,) if algorithm.kind == PREDICTION else (states, width)
         self._size = int(np.prod(self._shape))
         self._width = self._size // states
-        tables = 1 + sum(map(is_table, algorithm.parameters)) + isinstance(keys.get("alpha"), str)
+        self._counted = max(1, sum(map(is_estimate, algorithm.parameters)))  # tables with an N
+        tables = 1 + sum(map(is_table, algorithm.parameters))
+        tables += self._counted * isinstance(keys.get("alpha"), str)
         model_size = 6 * (states + 1) + 3 if "model" in algorithm.parameters else 0
         self.memory: Floats = padded(tables * self._size + states + model_size)
         self._used = 0
 
+        self.estimates: list[Floats] = []  # the main table, then Q1, Q2 and their like
         self.table = self._estimate()
         self.visits = self._take(states)
         self.arguments: dict[str, Any] = {
@@ -64,6 +67,7 @@ class Workspace:
         table.T[:] = problem.initial_values if init is None else init
         if table.ndim == 2:
             table[~problem.legal & problem.legal[:, :1]] = -np.inf
+        self.estimates.append(table)
         return table
 
     def _argument(self, name: str, annotation: Any) -> Any:
@@ -79,7 +83,8 @@ class Workspace:
             return self._model()
         value = self._keys[name]
         if name == "alpha" and isinstance(value, str):
-            return Decay(schedule_power(value), self._take(self._size), self._width)
+            counts = self._take(self._counted * self._size).reshape(self._counted, -1)
+            return Decay(schedule_power(value), counts, self._width)
         if name == "alpha" and value is None:  # the setting has no use for it
             return 0.0
         if isinstance(annotation, type) and issubclass(annotation, IntEnum):

@@ -1,7 +1,7 @@
 """Where experience comes from: an outcome table, a log, or Python code.
 
-Each world has `start(run)`, `move(run, a)` and `scripted_action(run)`, and is plain data that
-compiled code can take. `run` is the record of the episode in progress.
+Each world has `start(run)`, `move(run, a)`, `scripted_action(run)` and `allows(s, a)`, and is plain
+data that compiled code can take. `run` is the record of the episode in progress.
 """
 
 import ctypes
@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
+from rlbench.engine.masks import Masks
 from rlbench.engine.randomness import normal, uniform
+from rlbench.engine.seeding import Seeder, seeding
 from rlbench.engine.widths import Width, width_of, with_width
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 
@@ -74,6 +76,9 @@ class TableWorld(NamedTuple):
     def scripted_action(self, run: Any) -> int:
         return -1
 
+    def allows(self, s: int, a: int) -> bool:
+        return True
+
 
 @inlined_methods
 class LogWorld(NamedTuple):
@@ -104,6 +109,9 @@ class LogWorld(NamedTuple):
         a: int = self.action[row] if row < self.first_step[run.episode + 1] else -1
         return a
 
+    def allows(self, s: int, a: int) -> bool:
+        return True
+
 
 _REWARD, _CODE = 0, 1  # the code is 4 * state + 2 * truncated + terminated, or -1 for no reply
 
@@ -115,12 +123,15 @@ class PythonWorld(NamedTuple):
     call_reset: Any
     call_step: Any
     reply: Floats
+    legal: Bools
 
     def start(self, run: Any) -> int:
         self.call_reset(run.seed, run.episode)
         return self.take_reply()[0]
 
     def move(self, run: Any, a: int) -> Move:
+        if not self.legal[run.state, a]:
+            raise IndexError("env.step() was given an action that action_mask forbids")
         self.call_step(a)
         return self.take_reply()
 
@@ -134,19 +145,23 @@ class PythonWorld(NamedTuple):
     def scripted_action(self, run: Any) -> int:
         return -1
 
+    def allows(self, s: int, a: int) -> bool:
+        allowed: bool = self.legal[s, a]
+        return allowed
+
 
 World = TableWorld | LogWorld | PythonWorld
 
 
 @contextmanager
-def open_world(problem: Problem) -> Iterator[World]:
+def open_world(problem: Problem, masks: Masks | None) -> Iterator[World]:
     if isinstance(problem, Mdp):
         yield _table_world(problem)
     elif isinstance(problem, Log):
         yield LogWorld(*(getattr(problem, name) for name in LogWorld._fields))
     else:
-        assert isinstance(problem, Stepped)
-        with _python_world(problem) as world:
+        assert isinstance(problem, Stepped) and masks
+        with seeding(problem) as seeder, _python_world(problem, seeder, masks) as world:
             yield world
 
 
@@ -173,8 +188,8 @@ def _table_world(mdp: Mdp) -> TableWorld:
 
 
 @contextmanager
-def _python_world(problem: Stepped) -> Iterator[PythonWorld]:
-    encode = problem.encode
+def _python_world(problem: Stepped, seeder: Seeder, masks: Masks) -> Iterator[PythonWorld]:
+    encode, is_masked, known = problem.encode, problem.is_masked, masks.hidden
     assert encode is not None
     reply = np.array([0.0, -1.0])
     slots: Any = reply.data  # quicker to assign to than the array
@@ -188,25 +203,34 @@ def _python_world(problem: Stepped) -> Iterator[PythonWorld]:
             if episode == 0:  # a new environment, so that nothing carries over between seeds
                 if env is not None:
                     env.close()
-                env = problem.make()
-            slots[_CODE] = 4 * encode(env.reset(seed=seed if episode == 0 else None)[0])
+                env = seeder.make(seed)
+                masks.forget()
+            observation, info = env.reset() if episode else seeder.start(env, seed)
+            s = encode(observation)
+            if is_masked and ("action_mask" in info or known):
+                masks.see(s, info.get("action_mask"))
+            slots[_CODE] = 4 * s
         except BaseException as error:
             raised = error
 
     def step(a: int) -> None:
         nonlocal raised
         try:
-            observation, r, terminated, truncated, _ = env.step(a)
+            observation, r, terminated, truncated, info = env.step(a)
+            s = encode(observation)
+            if is_masked and not terminated and ("action_mask" in info or known):
+                mask = info.get("action_mask")
+                if not truncated or np.any(mask):
+                    masks.see(s, mask)
             slots[_REWARD] = float(r)
-            slots[_CODE] = 4 * encode(observation) + (1 if terminated else 2 if truncated else 0)
+            slots[_CODE] = 4 * s + (1 if terminated else 2 if truncated else 0)
         except BaseException as error:
             raised = error
 
     whole = ctypes.c_int64
     try:
-        yield PythonWorld(
-            ctypes.CFUNCTYPE(None, whole, whole)(reset), ctypes.CFUNCTYPE(None, whole)(step), reply
-        )
+        calls = ctypes.CFUNCTYPE(None, whole, whole)(reset), ctypes.CFUNCTYPE(None, whole)(step)
+        yield PythonWorld(*calls, reply, masks.legal)
     except InterruptedError:
         raise raised from None
     finally:

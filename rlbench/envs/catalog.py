@@ -39,10 +39,10 @@ def options_of(options: Mapping[str, Any]) -> list[str]:
     if options["builder"].startswith("from_gymnasium"):
         from rlbench.envs.from_gymnasium import creator_of
 
-        makers.append(creator_of(options["source"]))
+        makers += [creator_of(options["source"])]
     found = [each for maker in makers for each in inspect.signature(maker).parameters.values()]
     names = [each.name for each in found if each.kind != each.VAR_KEYWORD]
-    return [name for name in (*names, "start") if name != "source"]
+    return [name for name in (*names, "start", *["mask"] * (len(makers) > 1)) if name != "source"]
 
 
 def builder_named(name: str) -> Callable[..., Problem]:

@@ -14,7 +14,8 @@ from rlbench.errors import InputError
 
 def read_episodes(source: Any, actions: Any = None) -> Log:
     """`actions` lists actions that the agent had, besides those that the log shows."""
-    sheet = Sheet(source, ("episode", "state", "reward"), ("action", "next_state", "terminated"))
+    optional = ("action", "next_state", "terminated", "truncated")
+    sheet = Sheet(source, ("episode", "state", "reward"), optional)
     reward = sheet.numbers("reward")
     is_last = _last_steps(sheet)
     action_names, action = _actions(sheet, actions)
@@ -31,8 +32,14 @@ def read_episodes(source: Any, actions: Any = None) -> Log:
         ),
     )
 
-    ends = sheet.flags("terminated", if_empty=is_last) if sheet.has("terminated") else is_last
-    sheet.refuse(ends & ~is_last, lambda _: "terminated is true, but the episode goes on.")
+    ends, is_said = _endings(sheet, is_last)
+    sheet.refuse(
+        is_last & ~is_said & np.isin(next_state, state),
+        lambda row: (
+            f"the episode stops in {states[next_state[row]]!r}, where others go on. Say in a "
+            "terminated column whether it ended there (true) or was cut short (false)."
+        ),
+    )
     sheet.refuse(
         is_last & ~ends & (next_state < 0),
         lambda _: "the episode stops without terminating, so it needs a next_state.",
@@ -58,6 +65,19 @@ def read_episodes(source: Any, actions: Any = None) -> Log:
         terminated=terminated,
         has_actions=sheet.has("action"),
     )
+
+
+def _endings(sheet: Sheet, is_last: Bools) -> tuple[Bools, Bools]:
+    """The rows that terminate, and those for which the file says. As in Gymnasium, that wins."""
+    ends, is_said = is_last, np.zeros_like(is_last)
+    for column, means_end in (("truncated", False), ("terminated", True)):
+        if sheet.has(column):
+            flags, is_filled = sheet.flags(column, if_empty=False), ~sheet.empty(column)
+            cause = f"{column} is true, but the episode goes on."
+            sheet.refuse(flags & ~is_last, lambda _, cause=cause: cause)  # type: ignore[misc]
+            ends = np.where(is_filled, is_last & (flags == means_end), ends)
+            is_said = is_said | is_filled
+    return ends, is_said
 
 
 def _last_steps(sheet: Sheet) -> Bools:

@@ -22,7 +22,12 @@ _COLUMNS |= {  # in French, as the slides are
     "probabilite": "probability",
     "recompense": "reward",
     "termine": "terminated",
+    "tronque": "truncated",
 }
+_COLUMNS |= dict.fromkeys(  # as Gymnasium, D4RL and Stable-Baselines3 call a time limit
+    ("truncated", "truncation", "truncations", "trunc", "istruncated", "timelimit.truncated"),
+    "truncated",
+) | dict.fromkeys(("timeout", "timeouts", "timedout", "istimeout", "cut"), "truncated")
 
 
 class Header(NamedTuple):

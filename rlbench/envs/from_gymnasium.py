@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import inspect
 import operator
 from collections.abc import Callable
 from contextlib import closing
@@ -20,6 +21,7 @@ from rlbench.envs.observations import axis_of, binned_states, discrete_states
 from rlbench.envs.options import checked
 from rlbench.envs.tables import check_size, every_action
 from rlbench.envs.toy_text import follows_its_table, runs_as, table_of
+from rlbench.envs.wrappers import layers_of
 from rlbench.errors import InputError, suggest
 
 Env = gymnasium.Env[Any, Any]
@@ -36,6 +38,11 @@ _STEP_FOR_STEP = (
     gymnasium.ObservationWrapper.step,
     gymnasium.RewardWrapper.step,
     gymnasium.ActionWrapper.step,
+)
+_REWARDS = {"CartPoleEnv": (1.0, 1.0), "MountainCarEnv": (-1.0, -1.0), "AcrobotEnv": (-1.0, 0.0)}
+_CONTINUOUS = (
+    "Its observations are continuous, and a table needs states. "
+    "Bin them with env.bins=, or use algo=dqn."
 )
 
 
@@ -70,6 +77,11 @@ def gymnasium_problem(
     source: Any, bins: Any = None, low: Any = None, high: Any = None, **keywords: Any
 ) -> Problem:
     """An Mdp where the environment's table is the whole truth, and otherwise Stepped."""
+    mask = None
+    if "mask" in keywords and "mask" not in inspect.signature(creator_of(source)).parameters:
+        mask = keywords.pop("mask")
+    if not isinstance(mask, bool | None):
+        raise InputError(f"env.mask must be true or false, not {mask!r}.")
     name, factory = _factory(source, keywords)
     with closing(_made(factory, name)) as env, closing(_made(factory, name)) as twin:
         if env.unwrapped is twin.unwrapped:
@@ -80,38 +92,60 @@ def gymnasium_problem(
         if not isinstance(space, spaces.Box) and any(x is not None for x in (bins, low, high)):
             raise InputError(f"env.bins, env.low and env.high need a Box, and {name} has {space}.")
 
-        layers = _layers(env)
+        layers = layers_of(env)
         limits = [each._max_episode_steps for each in layers if type(each) is wrappers.TimeLimit]
         time_limit = min(limits, default=None)
         if all(type(layer) in _BOOKKEEPING for layer in layers) and (
-            mdp := _table(env.unwrapped, twin.unwrapped, name)
+            mdp := _table(env.unwrapped, twin.unwrapped, name, bool(mask))
         ):
             return dataclasses.replace(mdp, time_limit=time_limit or mdp.time_limit)
 
-        if not isinstance(space, spaces.Box):
-            states, encode = discrete_states(space, name)
-        elif bins is not None:
+        width, states, encode, why_no_states = int(env.action_space.n), None, None, _CONTINUOUS
+        check_size(1, width, name)
+        if bins is not None:
+            assert isinstance(space, spaces.Box)
             states, encode = binned_states(space, bins, low, high)
-        else:
-            states, encode = None, None
-        size, width = 0 if states is None else states.size, int(env.action_space.n)
-        check_size(max(size, 1), width, name)
-        spec = env.unwrapped.spec
+            check_size(states.size, width, name)
+        elif not isinstance(space, spaces.Box):
+            try:
+                numbered = discrete_states(space, name)
+                check_size(numbered[0].size, width, name)
+                states, encode = numbered
+            except InputError as error:  # a network can take them all the same
+                why_no_states = str(error)
+        is_plain = all(type(layer) in _BOOKKEEPING for layer in layers)
+        is_gymnasiums = is_plain and type(env.unwrapped).__module__.startswith("gymnasium.")
+        is_users = callable(source) or not is_gymnasiums
+        known = _REWARDS.get(type(env.unwrapped).__name__) if not (is_users or keywords) else None
         return Stepped(
             states=states or (),
             actions=tuple(map(str, axis_of(env.action_space))),
-            action_ids=every_action(np.ones(size, dtype=np.bool_), width),
+            action_ids=every_action(np.ones(states.size if states else 0, np.bool_), width),
             time_limit=time_limit,
             make=partial(_bare, factory),
             encode=encode,
-            solved_return=spec.reward_threshold if spec else None,
+            why_no_states=why_no_states,
+            is_masked=mask is not False,
+            is_users=is_users,
+            solved=_solved(env.unwrapped.spec, layers),
+            rewards=known or (-np.inf, np.inf),
         )
+
+
+def _solved(spec: Any, layers: list[Any]) -> tuple[float, int | None] | None:
+    """A threshold is for the rewards and the time limit that it was registered with."""
+    registered = gymnasium.registry.get(spec.id, spec) if spec else None
+    reward_wrappers = (gymnasium.RewardWrapper, wrappers.NormalizeReward)
+    if not registered or any(isinstance(layer, reward_wrappers) for layer in layers):
+        return None
+    threshold = registered.reward_threshold
+    return None if threshold is None else (threshold, registered.max_episode_steps)
 
 
 def _factory(source: Any, keywords: dict[str, Any]) -> tuple[str, Callable[[], Any]]:
     if callable(source):
         name = getattr(source, "__name__", "The environment's factory")
-        return name, partial(source, **checked(source, keywords, name, also=("bins",)))
+        return name, partial(source, **checked(source, keywords, name, also=("bins", "mask")))
     if not isinstance(source, str):
         raise InputError(
             "Give a Gymnasium id, as in env=FrozenLake-v1, or a function that returns an "
@@ -120,7 +154,7 @@ def _factory(source: Any, keywords: dict[str, Any]) -> tuple[str, Callable[[], A
     spec = find_spec(source)
     limit = keywords.pop("max_episode_steps", None)
     if (creator := creator_of(source)) is not None:
-        keywords = checked(creator, keywords, source, also=("bins", "max_episode_steps"))
+        keywords = checked(creator, keywords, source, also=("bins", "mask", "max_episode_steps"))
     return source, partial(gymnasium.make, spec, limit, disable_env_checker=True, **keywords)
 
 
@@ -142,12 +176,7 @@ def _made(factory: Callable[[], Any], name: str) -> Env:
     return env
 
 
-def _layers(env: Env) -> list[Any]:
-    """The wrappers, outermost first."""
-    return [env, *_layers(env.env)] if isinstance(env, gymnasium.Wrapper) else []
-
-
-def _table(env: Any, twin: Any, name: str) -> Mdp | None:
+def _table(env: Any, twin: Any, name: str, is_masked: bool) -> Mdp | None:
     if runs_as(env, MdpEnv):
         mdp: Mdp = env.mdp
         return mdp
@@ -158,7 +187,7 @@ def _table(env: Any, twin: Any, name: str) -> Mdp | None:
             f"{name} is different each time that it is made, so no run could be repeated. "
             "Fix its map, or the seed that draws it."
         )
-    table: Mdp = _attempt(partial(table_of, env, name), name)
+    table: Mdp = _attempt(partial(table_of, env, name, is_masked), name)
     return table
 
 

@@ -16,6 +16,8 @@ from rlbench.arrays import Bools, Floats, Ints
 if TYPE_CHECKING:
     import gymnasium
 
+DEFAULT_TIME_LIMIT = 100_000  # far above the longest episodes of the built-in problems
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Grid:
@@ -82,13 +84,26 @@ class Log(Problem):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Stepped(Problem):
-    """A Gymnasium environment known only by stepping it. Every state has every action.
+    """A Gymnasium environment known only by stepping it. Its masks show only as it runs.
 
     `make` returns an environment without a time limit, whose actions are numbered from 0.
     `encode` maps one of its observations to a state; it is None, and there are no states, when
-    the observations are continuous and no bins were given.
+    the observations do not suit a table.
     """
 
     make: Callable[[], "gymnasium.Env[Any, Any]"]
     encode: Callable[[Any], int] | None
-    solved_return: float | None = None  # Gymnasium's reward threshold
+    why_no_states: str = ""
+    is_masked: bool = True  # whether to honour info["action_mask"]
+    is_users: bool = True  # whether any of its code is not Gymnasium's
+    solved: tuple[float, int | None] | None = None  # Gymnasium's threshold, and its time limit
+    rewards: tuple[float, float] = (-np.inf, np.inf)  # their range
+
+
+def default_time_limit(problem: Problem) -> int:
+    """Where nothing terminates, every episode runs to the limit, so it need only allow roaming."""
+    if problem.time_limit:
+        return problem.time_limit
+    if isinstance(problem, Mdp) and not problem.terminated.any():
+        return min(max(1000, 100 * len(problem.states)), DEFAULT_TIME_LIMIT)
+    return DEFAULT_TIME_LIMIT

@@ -32,7 +32,7 @@ _FALSE = ("false", "0", "0.0", "0,0", "no", "faux", "falsch", "falso")
 _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _LAST_LINE = "\x04"  # no file holds this control character
-_MISTAKEN_FOR = {"done": "terminated", "terminal": "terminated", "truncated": "terminated"}
+_MISTAKEN_FOR = dict.fromkeys(("done", "dones", "isdone", "terminal", "terminals"), "terminated")
 
 
 class Sheet:

@@ -26,7 +26,7 @@ def runs_as(env: Any, kind: type[Any]) -> bool:
     )
 
 
-def table_of(env: Any, name: str) -> Mdp:
+def table_of(env: Any, name: str, is_masked: bool) -> Mdp:
     """Only the states in which an episode can be keep their actions: `P` moves on from goals."""
     size, width = int(env.observation_space.n), int(env.action_space.n)
     start = np.asarray(env.initial_state_distrib, dtype=np.float64)
@@ -36,7 +36,8 @@ def table_of(env: Any, name: str) -> Mdp:
     queue = np.flatnonzero(start).tolist()
     seen, rows = set(queue), []
     for state in queue:
-        for action in range(width):
+        has_mask = is_masked and isinstance(env, TaxiEnv)
+        for action in np.flatnonzero(env.action_mask(state)) if has_mask else range(width):
             outcomes = env.P[state][action]
             if not _sums_to_one([outcome[0] for outcome in outcomes]):
                 raise InputError(

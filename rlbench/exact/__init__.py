@@ -3,11 +3,12 @@
 from rlbench.exact.evaluation import action_values, policy_values, reachable
 from rlbench.exact.greedy import GreedyJudge, greedy_policy
 from rlbench.exact.optimal import best_soft_q, optimal_q
-from rlbench.exact.returns import start_return
+from rlbench.exact.returns import best_return, start_return
 
 __all__ = [
     "GreedyJudge",
     "action_values",
+    "best_return",
     "best_soft_q",
     "greedy_policy",
     "optimal_q",

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from rlbench.arrays import Floats
+from rlbench.arrays import Floats, Ints
 from rlbench.compiling import Kernel
 from rlbench.envs.model import Mdp
 from rlbench.exact.chains import Chain
 from rlbench.exact.evaluation import reachable
 from rlbench.exact.graphs import spread
 from rlbench.exact.solving import chain_values, sources, transition_matrix
-from rlbench.exact.table import chain_of, table_of
+from rlbench.exact.table import Table, chain_of, table_of
 
 SQUARED_STATES = 600
 SHORT_LIMIT = 1_000
@@ -19,6 +19,8 @@ SHORT_LIMIT = 1_000
 HORIZONS = 35 * math.e
 NEGLIGIBLE = 1e-30  # discounted probability of being in a state
 EDGE_BUDGET = 10**9
+INDUCTION_BUDGET = 2 * 10**8  # transitions
+SETTLED = 1e-14  # a change in the values that is only rounding
 
 
 def start_return(mdp: Mdp, policy: Floats, gamma: float, time_limit: int | None) -> float:
@@ -86,3 +88,38 @@ def _by_stepping(chain: Chain, mass: Floats, gamma: float, limit: int) -> float:
         if reach < 1 or (reach < 30 and reach * (step + 1) < limit and left**reach > NEGLIGIBLE):
             return np.nan
     return total
+
+
+def best_return(mdp: Mdp, gamma: float, time_limit: int, epsilon: float = 0.0) -> float:
+    """The highest expected return of any policy that explores with probability `epsilon`.
+
+    The policy may depend on the time that is left. NaN if it would take too long to find.
+    """
+    table = table_of(mdp)
+    counts = table.action_counts * reachable(mdp)
+    v = _look_ahead(table, counts, float(gamma), float(epsilon), time_limit)
+    return float(mdp.start @ v)
+
+
+@Kernel
+def _look_ahead(table: Table, counts: Ints, gamma: float, epsilon: float, limit: int) -> Floats:
+    """Backward induction: the best values with 1, 2, ... steps left, until they stop changing."""
+    v, v_next = np.zeros(len(counts)), np.zeros(len(counts))
+    for step in range(limit):
+        change = largest = 0.0
+        for s in range(len(counts)):
+            best, total = -np.inf, 0.0
+            for pair in range(s * table.width, s * table.width + counts[s]):
+                q = table.reward[pair]
+                for edge in range(table.first[pair], table.first[pair + 1]):
+                    q += gamma * table.probability[edge] * v_next[table.target[edge]]
+                best, total = max(best, q), total + q
+            v[s] = (1 - epsilon) * best + epsilon * total / counts[s] if counts[s] else 0.0
+            change, largest = max(change, abs(v[s] - v_next[s])), max(largest, abs(v[s]))
+        v, v_next = v_next, v
+        if change <= SETTLED * largest:
+            break
+        if (step + 1) * (len(table.reward) + len(table.target)) > INDUCTION_BUDGET:
+            v_next[:] = np.nan
+            break
+    return v_next

@@ -50,6 +50,7 @@ _HEADINGS = {
     "final_first_action_share": "final first-action share",
     "mean_first_action_share": "mean first-action share",
     "truncated_episodes": "truncated",
+    "truncated_evaluations": "evaluations cut",
 }
 _SHARES = ("solved", "greedy_optimal", "greedy_terminates")
 _EXACT = {
@@ -63,7 +64,10 @@ _NOTES = {
     "regret: their exact loss from the start (at gamma 1, of those that terminate).",
     "solved": "solved: by the final network. steps to solve: over the seeds that ever did (n).",
     "truncated_episodes": "truncated: episodes cut short by a limit, in all seeds together.",
+    "truncated_evaluations": "evaluations cut: greedy episodes that were stopped before they "
+    "ended, and count with their return so far. eval_steps= lets them go on.",
 }
+_TOTALS = ("truncated_episodes", "truncated_evaluations")
 
 Columns = dict[str, list[str]]  # heading -> cells
 
@@ -149,8 +153,9 @@ def _key_cell(value: object) -> str:
 
 def _scores(group: list[Summary]) -> list[str]:
     present = {score for summary in group for score in summary.scores}
-    if not any(summary.scores["truncated_episodes"].mean > 0 for summary in group):
-        present.remove("truncated_episodes")
+    for total in present.intersection(_TOTALS):
+        if not any(total in each.scores and each.scores[total].mean > 0 for each in group):
+            present.remove(total)
     return [score for score in _HEADINGS if score in present and not is_repeat(score, group)]
 
 
@@ -158,7 +163,7 @@ def _cell(summary: Summary, name: str) -> str:
     score = summary.scores.get(name)
     if score is None or not score.seeds or (math.isnan(score.mean) and not summary.diverged):
         return "-"
-    if name == "truncated_episodes":
+    if name in _TOTALS:
         return f"{score.mean * score.seeds:,.0f}"
     if name in _SHARES:
         return _share(score)

@@ -16,7 +16,7 @@ from rlbench.arrays import Ints
 from rlbench.errors import InputError
 from rlbench.sources import ROOT, digest, fingerprint
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 PRIVATE = ".rlbench"  # beside it: the lock, the journal and files on their way in or out
 Manifest = dict[str, Any]

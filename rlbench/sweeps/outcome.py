@@ -85,7 +85,10 @@ class Outcome:
             if block.weights
         ]
         names = parts[0] if parts else ()
-        return {name: np.concatenate([part[name] for part in parts]) for name in names}
+        weights = {name: np.concatenate([part[name] for part in parts]) for name in names}
+        return {
+            name: array for name, array in weights.items() if name != "legal" or not array.all()
+        }
 
 
 def failed_block(layout: Layout, seeds: Ints, error: str) -> Block:

@@ -15,13 +15,11 @@ from rlbench.engine.algorithm import CONTROL, PREDICTION, Algorithm
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.tabular import ControlRunner, PredictionRunner
 from rlbench.engine.truth import PolicyName
-from rlbench.envs.model import Log, Mdp, Problem, Stepped
+from rlbench.envs.model import Log, Problem, Stepped, default_time_limit
 from rlbench.errors import InputError, suggest
 from rlbench.sources import digest
 from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.user_code import code_digest
-
-DEFAULT_TIME_LIMIT = 100_000  # far above the longest episodes of the built-in problems
 
 _SHARED = ("gamma", "max_episode_steps", "record_every")
 _TABULAR = (*_SHARED, "init", "episodes", "burn_in")
@@ -134,7 +132,7 @@ def complete(method: Method, problem: Problem, keys: dict[str, Any]) -> None:
     if isinstance(problem, Log):
         _complete_for_log(method, problem, keys)
     if keys["max_episode_steps"] is None:
-        keys["max_episode_steps"] = problem.time_limit or _default_time_limit(problem)
+        keys["max_episode_steps"] = default_time_limit(problem)
     if "behavior" in keys:
         keys["behavior"] = keys["behavior"] or "uniform"
     if keys.get("policy", "") is None and method.needs_policy:
@@ -158,13 +156,6 @@ def complete(method: Method, problem: Problem, keys: dict[str, Any]) -> None:
         keys["epsilon_decay"] = keys["epsilon_decay"] or budget
     elif keys.get("epsilon_decay") and method.kind == CONTROL:
         raise InputError("epsilon_decay needs epsilon_final, the value that epsilon falls to.")
-
-
-def _default_time_limit(problem: Problem) -> int:
-    """Where nothing terminates, every episode runs to the limit, so it need only allow roaming."""
-    if isinstance(problem, Mdp) and not problem.terminated.any():
-        return min(max(1000, 100 * len(problem.states)), DEFAULT_TIME_LIMIT)
-    return DEFAULT_TIME_LIMIT
 
 
 def _complete_for_log(method: Method, log: Log, keys: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from rlbench.policy import Env, Policy, policy_of
 from rlbench.sweeps.compose import composer_for
 from rlbench.sweeps.tables import Tables
 
-_NOT_GYMNASIUMS = ("env.bins", "env.low", "env.high", "env.start")
+_NOT_GYMNASIUMS = ("env.bins", "env.low", "env.high", "env.start", "env.mask")
 
 
 def trained_policy(tables: Tables, seed: int | None, setting: int, env: Env | None) -> Policy:
@@ -21,8 +21,8 @@ def trained_policy(tables: Tables, seed: int | None, setting: int, env: Env | No
             f"Setting {setting} (algo={config['algo']}) has no saved networks. "
             "A sweep with algo=dqn saves them."
         )
-    if env is None and config["env"] in gymnasium.registry:
-        with gymnasium_env(config) as env:  # only its spaces are needed
+    if env is None and tables.manifest["format"] == 1 and config["env"] in gymnasium.registry:
+        with gymnasium_env(config) as env:  # for the spaces, which format 1 did not save
             pass
     return policy_of(networks, seed, env)
 

@@ -111,6 +111,9 @@ class Stage:
         ends = is_last and terminated
         return int(states[t + 1]), float(rewards[t]), ends, is_last and not ends
 
+    def allows(self, s: int, a: int) -> bool:
+        return True
+
     def scripted_action(self, run: Any) -> int:
         actions = self._episode.actions
         return int(actions[run.steps]) if self.trial.source and run.steps < len(actions) else -1

@@ -72,6 +72,12 @@ class _Replay:
     def greedy(self, Q: Floats, s: int) -> Any:
         return self.choose(np.flatnonzero(Q[s] >= Q[s].max() - 1e-12).tolist())
 
+    def max_value(self, Q: Floats, s: int) -> Any:
+        return Q[s].max()
+
+    def allows(self, s: int, a: int) -> bool:
+        return True
+
     def sample(self, policy: Floats, s: int) -> Any:
         return self.choose(np.flatnonzero(policy[s]).tolist())
 

@@ -122,7 +122,8 @@ def double(
         picker = other if "other_picks" in flaws else learner
         judge = learner if "own_judge" in flaws else other
         target = r if terminated else r + gamma * judge[s_next, env.greedy(picker, s_next)]
-        learner[s, a] += step_size(alpha, s, a) * (target - learner[s, a])
+        table = 0 if is_first or "one_count" in flaws else 1
+        learner[s, a] += step_size(alpha, s, a, table) * (target - learner[s, a])
         s = s_next
 
 

@@ -246,6 +246,9 @@ VARIANTS = [
             "values it.", "double_q", rule=rules.double, flaws="own_judge"),
     Variant("the other table picks the action", "The table that is updated picks the next action.",
             "double_q", rule=rules.double, flaws="other_picks"),
+    Variant("one count for both tables", "With alpha=1/N each table counts its own updates: use "
+            "step_size(alpha, s, a, 0) for Q1, and step_size(alpha, s, a, 1) for Q2.",
+            "double_q", rule=rules.double, flaws="one_count"),
 ]
 
 # Any action at all explains SARSA's relatives too, so this comes after them.

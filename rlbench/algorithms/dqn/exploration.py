@@ -14,7 +14,7 @@ def _choose(values: Singles, epsilon: float, draws: Floats, actions: Ints) -> No
         explores = draws[seed, 0] < epsilon
         best = q.max()
         candidates = 0
-        actions[seed] = 0  # always legal, for a network that has diverged
+        actions[seed] = np.argmax(q != -np.inf)  # legal, for a network that has diverged
         for a in range(len(q)):
             candidates += q[a] > -np.inf if explores else q[a] == best
         place = int(draws[seed, 1] * candidates)

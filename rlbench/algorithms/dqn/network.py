@@ -20,6 +20,7 @@ class Shape:
     units: Sequence[int]  # the inputs, each hidden layer, the actions
     one_hot: bool = False  # a state is one number: which of the inputs is 1
     legal: Bools | None = None  # [state, action], where some actions are not
+    is_masked: bool = False  # a state ends in a 1 for each legal action, and a 0 for the others
 
     @property
     def rooms(self) -> list[int]:
@@ -87,6 +88,7 @@ class ForwardPass:
 
     def __init__(self, network: Network, rows: int) -> None:
         self._one_hot, self._illegal = network.shape.one_hot, network.illegal
+        self._is_masked = network.shape.is_masked
         self.outputs = [
             zeros(network.seed_count, rows, units, network.device) for units in network.shape.units
         ]
@@ -97,6 +99,8 @@ class ForwardPass:
 
     def __call__(self, s: Tensor) -> Tensor:
         x, *hidden, q = self.outputs
+        if self._is_masked:
+            s, mask = s.tensor_split([-q.shape[2]], dim=2)
         if self._one_hot:
             s = s.long()
             x.zero_().scatter_(2, s, 1.0)
@@ -108,4 +112,6 @@ class ForwardPass:
         self._layers[-1]()
         if self._illegal is not None:
             q.masked_fill_(self._illegal[s[..., 0]], -torch.inf)
+        if self._is_masked:
+            q.masked_fill_(mask == 0, -torch.inf)
         return q

@@ -26,15 +26,7 @@ def is_plain_cartpole(env: gymnasium.Env[Any, Any]) -> bool:
 
 
 @Kernel
-def _push(
-    states: Floats,
-    running: Bools,
-    steps_left: Ints,
-    a: Ints,
-    r: Floats,
-    s_next: Singles,
-    terminated: Bools,
-) -> None:
+def _push(states: Floats, running: Bools, a: Ints, r: Floats, s_next: Singles, ends: Bools) -> None:
     for i in range(len(states)):
         if not running[i]:
             continue
@@ -50,7 +42,7 @@ def _push(
             s_next[i, k] = states[i, k]
         r[i] = 1.0
         if abs(states[i, 0]) > X_LIMIT or abs(states[i, 2]) > THETA_LIMIT:
-            terminated[i], steps_left[i] = True, 1
+            ends[i] = True
 
 
 class CartPoles(Copies):
@@ -58,8 +50,8 @@ class CartPoles(Copies):
         super().__init__(count, 4, time_limit)
         self._states = np.zeros((count, 4))
         self._streams: dict[int, np.random.Generator] = {}
-        states, flags, counts = self._states, self.running, self._steps_left
-        self._push = _push.specialised(states, flags, counts, counts, states[0], self.s, flags)
+        states, flags, counts = self._states, self.running, self.ended
+        self._push = _push.specialised(states, flags, counts, states[0], self.s, flags)
 
     def _start(self, i: int, seed: int | None) -> Floats:
         if seed is not None:
@@ -67,5 +59,6 @@ class CartPoles(Copies):
         self._states[i] = state = self._streams[i].uniform(-0.05, 0.05, 4)
         return state
 
-    def _advance(self, a: Ints, r: Floats, s_next: Singles, terminated: Bools) -> None:
-        self._push(self._states, self.running, self._steps_left, a, r, s_next, terminated)
+    def _advance(self, a: Ints, r: Floats, s_next: Singles, terminated: Bools, ends: Bools) -> None:
+        self._push(self._states, self.running, a, r, s_next, ends)
+        terminated[:] = ends

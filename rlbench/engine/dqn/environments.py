@@ -1,16 +1,12 @@
 """Many copies of an environment, stepped together."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from rlbench.arrays import Bools, Floats, Ints, Singles
-from rlbench.policy import state_vector
-
-Factory = Callable[[], gymnasium.Env[Any, Any]]
 
 
 class Copies(ABC):
@@ -19,33 +15,38 @@ class Copies(ABC):
     def __init__(self, count: int, state_size: int, time_limit: int) -> None:
         self.s = np.zeros((count, state_size), np.float32)
         self.running = np.ones(count, np.bool_)
+        self.time_limits = np.full(count, time_limit)
         self.ended = np.zeros(count, np.int64)  # episodes, truncated or not
         self.truncated = np.zeros(count, np.int64)
-        self._time_limit = time_limit
-        self._steps_left = np.zeros(count, np.int64)
+        self.timed_out = np.zeros(count, np.bool_)  # whether the limit cut its latest episode
+        self.longest = np.zeros(count, np.int64)  # of the episodes that ended by themselves
+        self._lengths = np.zeros(count, np.int64)
         self._repeat = True
 
     def reset(self, seeds: Sequence[int], repeat: bool = True) -> None:
         """Seed each copy and start an episode. Without `repeat`, a copy stops when that ends."""
         self.s = np.array([self._start(i, seed) for i, seed in enumerate(seeds)], np.float32)
-        self.running[:] = True
-        self._steps_left[:] = self._time_limit
+        self.running[:], self.timed_out[:], self._lengths[:] = True, False, 0
         self._repeat = repeat
 
     def step(self, a: Ints) -> tuple[Floats, Singles, Bools]:
         """The rewards, the states that followed even if an episode ended, and `terminated`."""
         r, s_next = np.zeros(len(a)), self.s.copy()
-        terminated = np.zeros(len(a), np.bool_)
-        self._advance(a, r, s_next, terminated)
-        self._steps_left -= 1
+        terminated, ends = np.zeros(len(a), np.bool_), np.zeros(len(a), np.bool_)
+        self._advance(a, r, s_next, terminated, ends)
+        self._lengths += self.running
         self.s = s_next.copy()
-        for i in (self._steps_left == 0).nonzero()[0].tolist():
+        for i in (ends | (self._lengths == self.time_limits)).nonzero()[0].tolist():
+            self.timed_out[i] = not ends[i]
             if self._repeat:
                 self.ended[i] += 1
                 self.truncated[i] += not terminated[i]
-                self.s[i], self._steps_left[i] = self._start(i, None), self._time_limit
+                if ends[i] and self._lengths[i] > self.longest[i]:
+                    self.longest[i] = self._lengths[i]
+                self.s[i] = self._start(i, None)
             else:
                 self.running[i] = False
+            self._lengths[i] = 0
         return r, s_next, terminated
 
     @abstractmethod
@@ -53,30 +54,15 @@ class Copies(ABC):
         """Begin an episode in copy i, and give its first state."""
 
     @abstractmethod
-    def _advance(self, a: Ints, r: Floats, s_next: Singles, terminated: Bools) -> None:
-        """Step the running copies, and set `_steps_left` to 1 in those that end their episode."""
+    def _advance(self, a: Ints, r: Floats, s_next: Singles, terminated: Bools, ends: Bools) -> None:
+        """Step the running copies. `ends` is for an episode that terminates or truncates itself."""
+
+    def learn_from(self, training: Any) -> None:  # noqa: B027
+        """Take on what each run's training environment has found out about its observations."""
+
+    def saved(self) -> dict[str, Any]:
+        """What a policy needs besides its network to play as it does here. Each is by copy."""
+        return {}
 
     def close(self) -> None:  # noqa: B027
         """Release what the copies hold."""
-
-
-class GymnasiumCopies(Copies):
-    def __init__(self, make: Factory, count: int, state_size: int, time_limit: int) -> None:
-        super().__init__(count, state_size, time_limit)
-        self._envs = [make() for _ in range(count)]
-        self._vector = state_vector(self._envs[0].observation_space)
-
-    def _start(self, i: int, seed: int | None) -> Any:
-        return self._vector(self._envs[i].reset(seed=seed)[0])
-
-    def _advance(self, a: Ints, r: Floats, s_next: Singles, terminated: Bools) -> None:
-        actions = a.tolist()
-        for i in self.running.nonzero()[0].tolist():
-            observation, r[i], terminated[i], truncated, _ = self._envs[i].step(actions[i])
-            s_next[i] = self._vector(observation)
-            if terminated[i] or truncated:
-                self._steps_left[i] = 1
-
-    def close(self) -> None:
-        for env in self._envs:
-            env.close()

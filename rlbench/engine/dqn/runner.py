@@ -32,8 +32,10 @@ class DqnRunner:
         self._job = job = job_of(problem, keys)
         self.stack: int | None = _largest_stack(job)
         self._threshold = keys["solved_return"]
-        if self._threshold is None and isinstance(problem, Stepped):
-            self._threshold = problem.solved_return
+        if self._threshold is None and isinstance(problem, Stepped) and problem.solved:
+            threshold, limit = problem.solved
+            if limit in (None, job.eval_steps):
+                self._threshold = threshold
         self._truth = _Truth(problem, job) if isinstance(problem, Mdp) else None
         solving = () if self._threshold is None else ("solved", "steps_to_solve")
         self.layout = Layout(
@@ -45,6 +47,7 @@ class DqnRunner:
                 "mean_eval_return",
                 *solving,
                 *(("final_rms",) if self._truth else ()),
+                *["truncated_evaluations"] * (job.eval_steps < job.time_limit),
                 "training_episodes",
                 "truncated_episodes",
             ),
@@ -78,6 +81,7 @@ class DqnRunner:
         scores = {
             "final_eval_return": trained.returns[:, -1],
             "mean_eval_return": trained.returns.mean(axis=1),
+            "truncated_evaluations": trained.cut.astype(float),
             "training_episodes": trained.episodes.astype(float),
             "truncated_episodes": trained.truncated.astype(float),
         }
@@ -101,8 +105,11 @@ class _Truth:
             exact=q_star[self.shown],
         )
         policy = truth.optimal_within(mdp, job.hp.gamma, job.eval_steps)
-        best = exact.start_return(mdp, policy, 1.0, job.eval_steps)
-        self.lines = (("eval_return", "optimal policy", best),) if np.isfinite(best) else ()
+        lines = truth.best_lines(mdp, policy, 0.0, job.hp.gamma, 1.0, job.eval_steps)
+        self.lines = tuple(
+            ("eval_return", f"{label} policy" if label == truth.OPTIMAL else label, value)
+            for label, value in lines.items()
+        )
 
     def rms(self, values: Floats) -> Floats:
         return np.array([np.sqrt(np.mean((row - self.entries.exact) ** 2)) for row in values])

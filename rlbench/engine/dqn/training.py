@@ -1,8 +1,8 @@
 """Trains one stack of seeds. Everything in the engine that needs torch starts here."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,12 @@ from rlbench.algorithms.dqn.matrices import CPU_PRODUCTS
 from rlbench.algorithms.dqn.network import Network, Shape
 from rlbench.algorithms.dqn.streams import Purpose
 from rlbench.arrays import Floats, Ints, Singles
+from rlbench.engine.dqn.cartpole import CartPoles
+from rlbench.engine.dqn.environments import Copies
 from rlbench.engine.dqn.evaluation import environment_seeds, greedy_returns
 from rlbench.engine.dqn.job import Job
+from rlbench.engine.dqn.stepped import DrawsWereShared, GymnasiumCopies, SharedGenerators
+from rlbench.engine.seeding import seeding
 from rlbench.errors import InputError
 
 STATES_AT_ONCE = 64
@@ -27,6 +31,7 @@ class Trained:
     """The first axis of each array is the seed."""
 
     returns: Floats  # [seed, point]
+    cut: Ints  # evaluation episodes
     episodes: Ints
     truncated: Ints
     weights: dict[str, Singles]
@@ -34,28 +39,54 @@ class Trained:
 
 
 def train(job: Job, seeds: Ints, with_table: bool) -> Trained:
+    with torch_settings(), seeding(job.task) as seeder:
+        shared = SharedGenerators(seeder, job.task.is_users)
+
+        def copies(runs: Ints, time_limit: int) -> Copies:
+            if job.task.is_cartpole:
+                return CartPoles(len(runs), time_limit)
+            return GymnasiumCopies(job.task, runs, time_limit, seeder, shared)
+
+        while True:
+            with suppress(DrawsWereShared):
+                trained = _train(job, seeds, with_table, copies)
+                shared.check()
+                return trained
+
+
+def _train(
+    job: Job, seeds: Ints, with_table: bool, copies: Callable[[Ints, int], Copies]
+) -> Trained:
     task, hp = job.task, job.hp
     # BLAS multiplies a single matrix with other code than a stack, and rounds differently.
     stack = np.repeat(seeds, 2) if len(seeds) == 1 else seeds
-    shape = Shape(job.units, task.one_hot, task.legal)
+    shape = Shape(job.units, task.one_hot, task.legal, task.is_masked)
     with (
-        _one_at_a_time,
-        _torch_settings(),
-        closing(task.copies(len(stack), job.time_limit)) as envs,
-        closing(task.copies(len(stack) * job.eval_episodes, job.eval_steps)) as eval_envs,
+        closing(copies(stack, job.time_limit)) as envs,
+        closing(copies(np.repeat(stack, job.eval_episodes), job.eval_steps)) as eval_envs,
     ):
         q = Network.random(shape, stack, torch.device(job.device))
         envs.reset(environment_seeds(stack, Purpose.ENVIRONMENT))
+
+        def evaluate(t: int) -> tuple[Floats, Ints]:
+            eval_envs.learn_from(envs)
+            if job.is_open_ended:
+                caps = np.clip(2 * envs.longest, job.eval_steps, job.time_limit)
+                eval_envs.time_limits[:] = np.repeat(caps, job.eval_episodes)
+            return greedy_returns(q, eval_envs, stack, t, job.is_open_ended)
+
         points = set(job.points.tolist())
-        returns = [
-            greedy_returns(q, eval_envs, stack, t) for t in dqn(q, envs, stack, hp) if t in points
-        ]
-        kept = slice(len(seeds))
+        evaluations = [evaluate(t) for t in dqn(q, envs, stack, hp) if t in points]
+        returns, cut = zip(*evaluations, strict=True)
+        kept, weights = slice(len(seeds)), _weights(q) | envs.saved()
+        if task.spaces:
+            weights["spaces"] = np.tile(np.frombuffer(task.spaces, np.uint8), (len(stack), 1))
         return Trained(
             returns=np.stack(returns, axis=1)[kept],
+            cut=np.sum(cut, axis=0)[kept],
             episodes=envs.ended[kept],
             truncated=envs.truncated[kept],
-            weights={name: array[kept] for name, array in _weights(q).items()},
+            weights={name: array[kept] for name, array in weights.items()},
             table=_table(q)[kept] if with_table else None,
         )
 
@@ -90,6 +121,12 @@ def _table(q: Network) -> Floats:
         s = torch.arange(first, min(first + STATES_AT_ONCE, states), device=q.device)
         parts.append(q(s[:, None].expand(q.seed_count, -1, 1)).numpy(force=True).astype(float))
     return np.concatenate(parts, axis=1)
+
+
+@contextmanager
+def torch_settings() -> Iterator[None]:
+    with _one_at_a_time, _torch_settings():
+        yield
 
 
 @contextmanager

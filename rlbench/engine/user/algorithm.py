@@ -19,11 +19,12 @@ from rlbench.engine.user.loading import loaded
 from rlbench.engine.user.plain import PlainRun, call_back, calling_back, running
 from rlbench.engine.user.signature import Signature, read_signature
 from rlbench.engine.user.snapshot import Snapshot, take_snapshot
+from rlbench.engine.worlds import PythonWorld
 from rlbench.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_TABLE, _OWN = 2, 3  # where a driver takes V or Q, and the algorithm's own arguments
+_ENV, _TABLE, _OWN = 1, 2, 3  # where a driver takes these, and the algorithm's own arguments
 
 
 def load_algorithm(source: str | Callable[..., Any], name: str) -> "UserAlgorithm":
@@ -83,12 +84,13 @@ class UserAlgorithm(Algorithm):
 
     def _plain_learner(self, arguments: tuple[Any, ...]) -> Callable[..., None]:
         clock, own = _clock(arguments), dict(zip(self.parameters, arguments[_OWN], strict=True))
+        is_seeded = self.kind == PREDICTION and isinstance(arguments[_ENV].world, PythonWorld)
         run: PlainRun
 
         def learn(*leading: Any) -> None:
             nonlocal run
             if (seed := clock.tick()) >= 0:
-                run = PlainRun(self.snapshot, int(seed), own)
+                run = PlainRun(self.snapshot, None if is_seeded else int(seed), own)
             run(*leading)
 
         return learn

@@ -12,9 +12,9 @@ from numba.extending import overload
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import INLINED, inlined_methods
 from rlbench.engine.algorithm import PREDICTION
+from rlbench.engine.generators import library_seeds
 from rlbench.engine.user.guards import GuardedEnv, require_in_place
 from rlbench.engine.user.locations import Sources, place
-from rlbench.engine.user.plain import library_seeds
 from rlbench.engine.user.snapshot import Snapshot
 
 _CHECKED = INLINED | {"boundscheck": True, "error_model": "python"}

@@ -38,26 +38,31 @@ def _action(a: int, width: int) -> int:
     return a
 
 
-def _counted(alpha: StepSize, s: int, a: int) -> None:
+def _counted(alpha: StepSize, s: int, a: int, table: int) -> None:
     if isinstance(alpha, Decay):
-        _check_entry(alpha, s, a)
+        _check_entry(alpha, s, a, table)
 
 
 @overload(_counted, jit_options=INLINED, strict=False)  # type: ignore[untyped-decorator]
-def _compiled_counted(alpha: Any, s: Any, a: Any) -> Callable[..., None]:
-    return (lambda alpha, s, a: None) if isinstance(alpha, types.Number) else _check_entry
+def _compiled_counted(alpha: Any, s: Any, a: Any, table: Any) -> Callable[..., None]:
+    return (lambda alpha, s, a, table: None) if isinstance(alpha, types.Number) else _check_entry
 
 
-def _check_entry(alpha: Decay, s: int, a: int) -> None:
+def _check_entry(alpha: Decay, s: int, a: int, table: int) -> None:
     # Without an action, `s` is a state of V, or a position in a flattened Q.
-    _state(s if a == -1 else s * alpha.width + _action(a, alpha.width), len(alpha.counts))
+    _state(s if a == -1 else s * alpha.width + _action(a, alpha.width), alpha.counts.shape[1])
+    if table < 0 or table >= len(alpha.counts):
+        raise IndexError("there is no such table: Q1 is 0, Q2 is 1, and so on")
 
 
 @inlined
-def step_size(alpha: StepSize, s: int, a: int = -1) -> float:
-    """The step size for one update of V[s], or of Q[s, a]. Each call counts as an update."""
-    _counted(alpha, s, a)
-    return schedules.step_size(alpha, s, a)
+def step_size(alpha: StepSize, s: int, a: int = -1, table: int = 0) -> float:
+    """The step size for one update of V[s], or of Q[s, a]. Each call counts as an update.
+
+    `table` is 0 for Q1, 1 for Q2, and so on, so that each has its own counts.
+    """
+    _counted(alpha, s, a, table)
+    return schedules.step_size(alpha, s, a, table)
 
 
 @inlined
@@ -96,6 +101,9 @@ class GuardedEnv(NamedTuple):
     def greedy(self, Q: Floats, s: int) -> int:
         return self.inner.greedy(Q, self.row_of(Q, s))
 
+    def max_value(self, Q: Floats, s: int) -> float:
+        return self.inner.max_value(Q, self.row_of(Q, s))
+
     def sample(self, policy: Floats, s: int) -> int:
         return self.inner.sample(policy, self.row_of(policy, s))
 
@@ -106,6 +114,10 @@ class GuardedEnv(NamedTuple):
         # A terminal state has none, but code that picks an action there and drops it is right.
         count = self.inner.action_count(_state(s, self.shape[0]))
         return count if count > 0 else self.shape[1]
+
+    def allows(self, s: int, a: int) -> bool:
+        is_terminal = self.inner.action_count(_state(s, self.shape[0])) == 0
+        return is_terminal or self.inner.allows(s, _action(a, self.shape[1]))
 
     def random(self) -> float:
         return self.inner.random()

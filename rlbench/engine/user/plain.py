@@ -1,10 +1,8 @@
 """Calls a user's function as plain Python, with runs that depend on their seed alone."""
 
 import ctypes
-import random
-import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -13,29 +11,21 @@ from rlbench.algorithms.schedules import Decay
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
 from rlbench.engine.drivers import Tape
+from rlbench.engine.generators import borrowing_generators, seed_globals
 from rlbench.engine.user.guards import GuardedEnv, NoNumber, guarded, require_in_place
 from rlbench.engine.user.locations import AlgorithmError, located
 from rlbench.engine.user.snapshot import Snapshot
 
-_one_at_a_time = threading.RLock()  # every thread shares np.random and random
-
-
-@inlined
-def library_seeds(seed: int) -> tuple[int, int]:
-    """The 32-bit seeds that a run gives to np.random and to random."""
-    first = (2 * seed + (seed >> 31) * 2654435761) % 2**32
-    return first, first ^ 1
-
 
 class PlainRun:
-    """One seed's run: a new copy of the function, and generators that start from the seed."""
+    """One seed's run: a new copy of the function, and generators that start from the seed.
 
-    def __init__(self, snapshot: Snapshot, seed: int, arguments: Mapping[str, Any]) -> None:
-        for_numpy, for_python = library_seeds(seed)
-        # Seeded as numba seeds it, so that a compiled run that failed can be played again.
-        np.random.seed(for_python)
-        random.setstate((3, (*np.random.get_state()[1].tolist(), 624), None))  # type: ignore[index]
-        np.random.seed(for_numpy)
+    The seed is None where the run's environment has seeded them, and drawn from them since.
+    """
+
+    def __init__(self, snapshot: Snapshot, seed: int | None, arguments: Mapping[str, Any]) -> None:
+        if seed is not None:
+            seed_globals(seed)
         self._function, _ = snapshot.copy()
         self._arguments = {
             name: NoNumber(*value) if isinstance(value, Decay) else guarded(name, value)
@@ -54,21 +44,16 @@ class PlainRun:
 @contextmanager
 def running(snapshot: Snapshot, name: str) -> Iterator[None]:
     """Holds PlainRuns. Locates their errors, and leaves the caller's generators as they were."""
-    # Where NumPy gets its entropy, so that a `default_rng()` without a seed follows the run's.
-    entropy: Any = np.random.bit_generator
-    with _one_at_a_time:
-        usual = np.random.get_state(), random.getstate(), entropy.randbits
-        entropy.randbits = random.getrandbits
+    if "torch" in snapshot.names:  # it may be imported only as the function runs, unseeded
+        with suppress(ImportError):
+            import torch  # noqa: F401
+    with borrowing_generators():
         try:
             yield
         except InterruptedError:  # a stepped environment failed, and will say how
             raise
         except (Exception, SystemExit) as error:
             raise AlgorithmError(located(error, snapshot.sources, name)) from error
-        finally:
-            np.random.set_state(usual[0])
-            random.setstate(usual[1])
-            entropy.randbits = usual[2]
 
 
 @inlined

@@ -23,6 +23,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from rlbench.algorithms import schedules
+from rlbench.engine.generators import global_generators, is_generator, reseed
 from rlbench.engine.user import guards
 from rlbench.engine.user.indexing import GUARD, forward, with_guards, within
 from rlbench.engine.user.locations import Sources, is_own_file, lines_of, own_modules, place
@@ -95,19 +96,16 @@ def _refuse_late_imports(codes: list[CodeType], sources: Sources) -> None:
                 raise InputError(f"{where}: import {name} outside the function.")
 
 
-# np.random.rand and random.random are methods of these, which each run seeds.
-_SHARED_GENERATORS = (np.random.rand.__self__, random.seed.__self__)  # type: ignore[attr-defined]
-_NEW_GENERATORS: dict[type, Callable[[int], Any]] = {
-    np.random.Generator: np.random.default_rng,
-    np.random.RandomState: np.random.RandomState,
-    random.Random: random.Random,
-}
+def _new_generator(kind: type) -> Any:
+    """One that follows the run's seed."""
+    seed = random.getrandbits(32)
+    generator = np.random.default_rng(0) if kind is np.random.Generator else kind()
+    reseed(generator, seed)
+    return generator
 
 
-def _generator(kind: type, shared: int | None) -> Any:
-    if shared is not None:
-        return _SHARED_GENERATORS[shared]
-    return _NEW_GENERATORS[kind](random.getrandbits(32))
+def _global_generator(index: int) -> Any:
+    return global_generators()[index]
 
 
 def _itself(value: Any) -> Any:
@@ -137,9 +135,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.helpers_used: set[str] = set()  # by their own names, whatever they were imported as
 
     def reducer_override(self, obj: Any) -> Any:
-        if type(obj) in _NEW_GENERATORS:
-            shared = _SHARED_GENERATORS.index(obj) if obj in _SHARED_GENERATORS else None
-            return _generator, (type(obj), shared)
+        if is_generator(obj):
+            if obj in global_generators():  # np.random.rand is a method of one
+                return _global_generator, (global_generators().index(obj),)
+            return _new_generator, (type(obj),)
         if isinstance(obj, CodeType):  # cloudpickle would drop its file name
             return marshal.loads, (marshal.dumps(obj),)
         if is_jitted(obj):  # it is compiled anew, with checks
