@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from rlbench.errors import InputError
+from rlbench.printing import for_printing
 from rlbench.report.stored import summaries_of
 from rlbench.report.sweep.figures import drawer, plot
 from rlbench.report.terminal import format_summaries
+from rlbench.sweeps.manifest import verified
 from rlbench.sweeps.plan import make_plan
 from rlbench.sweeps.request import python_request
 from rlbench.sweeps.sweep import run_sweep
@@ -38,16 +40,17 @@ class Result(Tables):
     @cached_property
     def claims(self) -> pd.DataFrame:
         """An experiment's claims, each with its estimate, interval and verdict."""
-        from rlbench.analysis.stored import read_claims
+        from rlbench.analysis.stored import CLAIMS, read_claims
 
         if self._experiment:
             return self._experiment.claims(self)
         if not (self.folder and self.manifest.get("experiment")):
             raise InputError("Only an experiment has claims. Run one with experiment=NAME.")
+        verified(self.folder, self.manifest, CLAIMS)
         return read_claims(self.folder)
 
     def __repr__(self) -> str:
-        return format_summaries(summaries_of(self))
+        return for_printing(format_summaries(summaries_of(self)))
 
     def plot(self, kind: str | None = None, style: "Style" = None) -> "Figure":
         """A new figure: "curves", "sensitivity" or "values"; by default the first that applies.

@@ -9,6 +9,7 @@ from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.stages import run_comparison
 from rlbench.api import Result
 from rlbench.errors import InputError, suggest
+from rlbench.printing import for_printing
 from rlbench.report.compare.files import FILES, writer
 from rlbench.report.compare.latex import format_latex
 from rlbench.report.compare.terminal import format_findings
@@ -35,7 +36,7 @@ class Comparison:
         self.searched = Result(findings.searched) if findings.searched else None
 
     def __repr__(self) -> str:
-        return format_findings(self._findings)
+        return for_printing(format_findings(self._findings))
 
     def latex(self) -> str:
         return format_latex(self._findings)

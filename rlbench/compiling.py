@@ -1,7 +1,8 @@
 """Compiling plain functions with numba, with a disk cache that cannot go stale.
 
 Numba's own cache misses edits to helpers in other files, so ours is keyed on every source file
-that compiled code can come from.
+that compiled code can come from, and on the processor. Damaged machine code can crash Python, so
+each entry has a checksum.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import inspect
 import logging
 import os
 import shutil
+import sys
 import tempfile
 import threading
 import types
@@ -17,6 +19,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import platformdirs
@@ -32,7 +35,9 @@ T = TypeVar("T", bound=type)
 
 COMPILED_SOURCES = fingerprint("compiling.py", "algorithms/**/*.py", "engine/**/*.py", "exact/*.py")
 KEPT_CACHES = 20
+IS_COMPILING = not config.DISABLE_JIT
 INLINED = {"forceinline": True, "no_cpython_wrapper": True, "error_model": "numpy"}
+_CHECKSUM = "checksum"
 
 log = logging.getLogger(__name__)
 _compile_lock = threading.RLock()
@@ -70,8 +75,10 @@ def _register_method(name: str, example: Callable[..., Any]) -> None:
 
 
 @functools.cache
-def _announce(name: str) -> None:
-    log.warning("Compiling %s; later runs start at once.", name)  # shown in notebooks too
+def _announce(name: str, is_cached: bool) -> None:
+    log.warning(
+        "Compiling %s%s.", name, "; later runs start at once" * is_cached
+    )  # in notebooks too
 
 
 class Kernel(Generic[P, R]):
@@ -81,8 +88,10 @@ class Kernel(Generic[P, R]):
     what it inlines.
     """
 
-    def __init__(self, function: Callable[P, R], identity: str = "", **options: Any) -> None:
-        self.function = function
+    def __init__(
+        self, function: Callable[P, R], identity: str = "", is_cached: bool = True, **options: Any
+    ) -> None:
+        self.function, self._is_cached = function, is_cached
         self._identity = identity
         self._options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
         self._by_signature: dict[tuple[Any, ...], Callable[P, R]] = {}
@@ -93,6 +102,8 @@ class Kernel(Generic[P, R]):
 
     def specialised(self, *args: Any) -> Callable[P, R]:
         """The machine code for arguments of these types. Keep it to skip the look-up."""
+        if not IS_COMPILING:
+            return self.function
         outline = _outline(args)
         if outline not in self._by_outline:
             signature = tuple(numba.typeof(arg) for arg in args)
@@ -109,23 +120,47 @@ class Kernel(Generic[P, R]):
         renamed = types.FunctionType(
             source.__code__, source.__globals__, None, source.__defaults__, source.__closure__
         )
-        key = digest(self._identity, str(signature), str(self._options), str(config.BOUNDSCHECK))
+        key = digest(self._identity, str(signature), str(self._options), _machine())
         renamed.__qualname__ = f"{source.__name__}_{key}"
         dispatcher = numba.njit(**self._options)(renamed)
-        folder = _cache_folder()
-        if not (folder and any(folder.glob(f"*/*{key}*.nbi"))):
-            _announce(
-                self._identity.partition(" (version")[0] or source.__module__.rpartition(".")[0]
-            )
-        if folder:
-            usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+        root = _cache_folder() if self._is_cached else None
+        entry = root / renamed.__qualname__ if root else None
+        if not (entry and _is_sound(entry)):
+            name = self._identity.partition(" (version")[0] or source.__module__.rpartition(".")[0]
+            _announce(name, entry is not None)
+        if entry:
+            usual, config.CACHE_DIR = config.CACHE_DIR, str(entry)
             try:
                 dispatcher.enable_caching()
             finally:
                 config.CACHE_DIR = usual
         with contextlib.suppress(OSError):  # a full disk: the code is compiled, but not cached
             dispatcher.compile(signature)
+            if entry and dispatcher.stats.cache_misses:
+                (entry / _CHECKSUM).write_bytes(_checksum(entry))
         return cast(Callable[P, R], dispatcher.compile(signature))
+
+
+@functools.cache
+def _machine() -> str:
+    """All else that machine code depends on. Unlike nodes may share one home folder."""
+    processor: tuple[Any, ...] = config.CPU_NAME or llvm.get_host_cpu_name(), config.CPU_FEATURES
+    with contextlib.suppress(RuntimeError):  # LLVM cannot tell on every platform
+        processor += (llvm.get_host_cpu_features().flatten(),)
+    return str((processor, config.BOUNDSCHECK, sys.version, np.__version__, numba.__version__))
+
+
+def _checksum(entry: Path) -> bytes:
+    return digest(*(file.read_bytes() for file in sorted(entry.glob("*/*.nb[ci]")))).encode()
+
+
+def _is_sound(entry: Path) -> bool:
+    """Deletes an entry that is not."""
+    with contextlib.suppress(OSError):
+        if (entry / _CHECKSUM).read_bytes() == _checksum(entry):
+            return True
+    shutil.rmtree(entry, ignore_errors=True)
+    return False
 
 
 def _outline(value: Any) -> Hashable:

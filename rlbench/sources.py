@@ -1,10 +1,8 @@
 """Where the project's own files are, and fingerprints of their contents."""
 
 import hashlib
-import time
 from pathlib import Path
 
-STARTED = time.time()  # when rlbench was first used in this process
 PACKAGE = Path(__file__).resolve().parent
 
 # A wheel holds conf/ and experiments/ inside the package; a checkout holds them beside it.

@@ -141,7 +141,7 @@ class Parity(gymnasium.Env):
     """Shows a number from 3 to 6, and pays 1 for action 10 if it is even, or 11 if it is odd."""
 
     observation_space, action_space = Discrete(4, start=3), Discrete(2, start=10)
-    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
 
     def __init__(self, render_mode=None):
         self.render_mode = render_mode

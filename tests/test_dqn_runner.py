@@ -111,7 +111,7 @@ def test_a_seed_gives_the_same_bits_in_any_stack(source, keys):
         np.testing.assert_array_equal(block.history[row], alone.history[0])
         for name, weights in block.weights.items():
             np.testing.assert_array_equal(weights[row], alone.weights[name][0])
-            assert not np.array_equal(weights[row], weights[row - 1])
+            assert name == "spaces" or not np.array_equal(weights[row], weights[row - 1])
 
 
 def test_evaluating_does_not_change_training():
@@ -138,7 +138,7 @@ def test_it_learns_q_star_where_states_have_different_actions():
     # Working when worn pays 24 or -10, so the mean of its 8 x 500 samples has an s.d. near 0.3.
     np.testing.assert_allclose(sums.mean_and_sd(block.value_sums, 8)[0], entries.exact, atol=0.8)
     assert scores["final_rms"].max() < 1
-    ((_, _, best),) = layout.truth
+    best = {label: value for _, label, value in layout.truth}["greedy in q*"]
     assert scores["final_eval_return"].mean() == pytest.approx(best, rel=0.05)
     assert policy(block, 3).values(0)[2] == -np.inf
     assert [policy(block, 3)(s) for s in (0, mdp.states.index("worn"))] == [0, 1]

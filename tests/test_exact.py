@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from mdps import mdp_from, mdps, random_mdp, random_policy
 from pytest import approx
 
+from rlbench import exact
 from rlbench.envs.catalog import load_problem
 from rlbench.envs.policies import uniform
 from rlbench.errors import InputError

@@ -119,6 +119,7 @@ SPOILED = [
      "likeliest action in place of a drawn one"),
     ("double", "B[s2,", "A[s2,", "a table judges its own choice"),
     ("double", "A[s2].argmax", "B[s2].argmax", "the other table picks the action"),
+    ("double", "alpha * (", "step_size(alpha, s, a) * (", "one count for both tables"),
     ("double", "> 0.5", "> 5", "only one table learns"),
     ("double", "r if terminated else ", "", "no terminal case"),
     ("sarsa_lambda", "    E.fill(0)\n", "", "traces not cleared"),

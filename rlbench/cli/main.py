@@ -8,6 +8,7 @@ import os
 import sys
 
 from rlbench.errors import InputError, RunError, suggest
+from rlbench.printing import SPELL_OUT
 
 COMMANDS = {
     "report": "regenerates results/: the tables, claims and figures of each experiment",
@@ -23,7 +24,9 @@ def main(arguments: list[str]) -> int:
     """0 is fine; 1 means that a run, a check or a verification failed; 2 is bad usage or input."""
     word = arguments[0] if arguments else ""
     resumes = word in ("compare", "report") or word not in COMMANDS
-    advice = " The same command goes on from where it stopped." * resumes
+    afresh = [each for each in arguments if each.lower() in ("overwrite=true", "--force")]
+    without = f", without {afresh[0]}," if afresh else ""
+    advice = f" The same command{without} goes on from where it stopped." * resumes
     try:
         if word in COMMANDS:
             module, arguments = word, arguments[1:]
@@ -52,7 +55,7 @@ def run() -> None:
     # Imports make many objects and little garbage, so collecting them as usual only costs time.
     gc.set_threshold(200_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(errors=SPELL_OUT)  # type: ignore[union-attr]
     sys.path.append("")  # so that the console script finds env=MODULE:ID where `python -m` does
     logger = logging.getLogger("rlbench")
     logger.addHandler(logging.StreamHandler())

@@ -4,11 +4,13 @@ import importlib
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
-from rlbench.compiling import Kernel
+from rlbench.arrays import Floats
+from rlbench.compiling import IS_COMPILING, Kernel
 from rlbench.engine.drivers import Driver, control_driver, prediction_driver
 
 PREDICTION, CONTROL = "prediction", "control"
@@ -61,14 +63,28 @@ class Algorithm:
         return {}
 
     @property
+    def meanings(self) -> dict[str, str]:
+        """Its arguments that are rlbench's keys under other names, such as {"lr": "alpha"}."""
+        return {}
+
+    @property
+    def spare_tables(self) -> int:
+        """How many more tables its driver takes, after its own arguments."""
+        return 0
+
+    @property
+    def is_users(self) -> bool:
+        return False
+
+    @property
     def is_local(self) -> bool:
         """Whether it is known to change only the states of the episode that it is given."""
         return "model" not in self.parameters
 
     @property
     def is_compiled(self) -> bool:
-        """False once it has turned out that numba cannot compile it."""
-        return True
+        """False once it has turned out that it must run as plain Python."""
+        return IS_COMPILING
 
     @property
     def identity(self) -> str:
@@ -80,7 +96,21 @@ class Algorithm:
 
     def compiled_driver(self, *arguments: Any) -> Driver | None:
         """Machine code for these arguments, or None if it must run as plain Python."""
-        return _kernel(self).specialised(*arguments)
+        return _kernel(self).specialised(*arguments) if IS_COMPILING else None
+
+    @property
+    def needs_policy(self) -> bool:
+        """A control method that can do without one says so with `policy: Floats | None`."""
+        parameter = self.parameters.get("policy")
+        return self.kind == PREDICTION or (parameter is not None and parameter.annotation == Floats)
+
+    def running(self) -> AbstractContextManager[None]:
+        """Holds runs in plain Python."""
+        return nullcontext()
+
+    def new_run(self, seed: int, arguments: dict[str, Any]) -> Callable[..., None]:
+        """For one run in plain Python: a function of the leading arguments alone."""
+        return partial(self.function, **arguments)
 
 
 @cache

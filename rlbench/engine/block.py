@@ -1,16 +1,18 @@
 """What the sweep asks of a runner, and what a block of seeds gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlbench.arrays import Floats, Ints
+from rlbench.envs.model import Problem
 from rlbench.errors import InputError
+from rlbench.sources import digest
 
 MAX_POINTS = 10_000_000
 
@@ -33,6 +35,11 @@ class Block:
     history: Floats | None  # [seed, metric, point], when asked for
     weights: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # each [seed, ...]
     error: str = ""  # why its runs failed
+    witness: str = ""  # of its first run, which a rerun must repeat for the block to be reused
+
+
+def witness_of(*results: NDArray[Any]) -> str:
+    return digest(*(np.nan_to_num(result).tobytes() for result in results))
 
 
 @dataclass(frozen=True)
@@ -58,9 +65,19 @@ class Layout:
     truth: tuple[tuple[str, str, float], ...] = ()  # (metric, label, value): exact lines to draw
 
 
+class Trial(NamedTuple):
+    """What a learner makes of some fixed experience."""
+
+    outcome: Callable[[int], Floats]  # from a seed for the learner's own draws
+    tolerance: float
+    may_draw: bool = True
+    follows: str = ""  # a trial that makes this one needless, if its outcome is always the same
+
+
 class Runner(Protocol):
     """Runs one setting. Making one validates it, and raises InputError before any work."""
 
+    problem: Problem
     layout: Layout
     stack: int | None  # most seeds to give `run` at once; None sizes blocks by their timing
 
@@ -70,6 +87,13 @@ class Runner(Protocol):
 
     def run(self, seeds: Ints, raw: bool) -> Block:
         """Each seed's numbers depend on the setting and that seed alone."""
+
+    @property
+    def learner(self) -> tuple[Hashable, Hashable]:
+        """Its function, and the values of any keys that its trials take from the setting."""
+
+    def trials(self) -> Mapping[str, Trial]:
+        """Fixed experience that shows its update rule."""
 
 
 Keys = Mapping[str, Any]  # a setting's validated values, by key

@@ -25,11 +25,14 @@ class Recorder(NamedTuple):
 
     episodes: int
     burn_in: int
+    early: int  # episodes before the last tenth
     points: Ints
     latest: Floats  # [metric]
     finals: Floats  # [run, metric]
     totals: Floats  # [run, metric], over the episodes after the burn-in
+    late_totals: Floats  # the same, over the last tenth
     truncations: Floats  # [run]
+    steps: Floats  # [run]
     history: Floats  # [run, metric * point], or one row that every run reuses
     curve_sums: Floats
     entries: Ints  # the positions in the flat table that are reported
@@ -42,6 +45,9 @@ class Recorder(NamedTuple):
         if episode > self.burn_in:
             for m in range(self.totals.shape[1]):
                 self.totals[i, m] += self.latest[m]
+        if episode > self.early:
+            for m in range(self.totals.shape[1]):
+                self.late_totals[i, m] += self.latest[m]
         if episode != self.points[point]:
             return point
         if self.halt[0]:
@@ -157,6 +163,7 @@ def prediction_driver(learn: Callable[..., None]) -> Driver:
                 states = tape.states[: T + 1]
                 learn(V, states, tape.actions[:T], tape.rewards[:T], terminated, *arguments)
                 recorder.truncations[i] += not terminated
+                recorder.steps[i] += T
 
                 # A full count now and then keeps rounding from building up in the running one.
                 unchecked += 4 * T + 16
@@ -200,6 +207,7 @@ def control_driver(learn: Callable[..., None]) -> Driver:
                 latest[0], latest[1], latest[2] = run.total, run.discounted, np.float64(run.steps)
                 latest[3] = watched[run.first_state, run.first_action]
                 recorder.truncations[i] += run.truncated
+                recorder.steps[i] += run.steps
                 point = recorder.note(i, episode + 1, point)
             recorder.finish(i, memory)
 

@@ -172,3 +172,13 @@ def _play(seeder: Seeder, seed: int, is_told: bool) -> tuple[list[str], set[byte
                 seen.append(repr(outcome))
             starts |= {mark for generator, mark in before if mark_of(generator) != mark}
     return seen, starts
+
+
+def sample_of(problem: Stepped) -> list[str]:
+    """A few episodes, which are the same wherever the problem is."""
+    for is_told in (False, True):
+        with suppress(Exception), seeding(problem) as seeder:
+            first, again = (_play(seeder, 0, is_told)[0] for _ in range(2))
+            if first == again:
+                return first
+    return []

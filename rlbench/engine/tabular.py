@@ -1,7 +1,7 @@
 """Runners for the tabular methods."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -9,9 +9,18 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Floats, Ints
-from rlbench.engine import sums, truth
+from rlbench.engine import experience, sums, truth
 from rlbench.engine.algorithm import Algorithm
-from rlbench.engine.block import Block, Entries, Keys, Layout, Status, recorded_points
+from rlbench.engine.block import (
+    Block,
+    Entries,
+    Keys,
+    Layout,
+    Status,
+    Trial,
+    recorded_points,
+    witness_of,
+)
 from rlbench.engine.drivers import ErrorMeter, Recorder, Tape
 from rlbench.engine.episode import RUN, Exploration, Simulator
 from rlbench.engine.masks import Masks
@@ -58,7 +67,13 @@ class TabularRunner(ABC):
     def run(self, seeds: Ints, raw: bool) -> Block:
         if self._halt[0]:
             raise KeyboardInterrupt
-        return self._run(seeds, raw, compiled=True)
+        try:
+            return self._run(seeds, raw, compiled=True)
+        except Exception:
+            if not self.algorithm.is_users or len(seeds) != 1 or self._halt[0]:
+                raise
+        # Machine code knows no lines, and Python has the last word on what is an error.
+        return self._run(seeds, raw, compiled=False)
 
     def run_plain(self, seeds: Ints, watcher: Watcher | None = None) -> Block:
         """Run uncompiled. `watcher` may swap the workspace's tables, and sees the live episode."""
@@ -68,16 +83,33 @@ class TabularRunner(ABC):
         """Compile, or load from the cache, without running anything."""
         self.run(np.zeros(0, np.int64), raw=False)
 
+    @property
+    def learner(self) -> tuple[Hashable, Hashable]:
+        own = [key for key in self.algorithm.keys if self.algorithm.is_users]
+        keys = experience.keys_for(self.algorithm, self.keys, experience.OTHER)
+        return self.algorithm, str([keys.get(key) for key in own])
+
+    def trials(self) -> Mapping[str, Trial]:
+        return experience.trials(self.algorithm, self.problem, self.keys)
+
     def halt(self) -> None:
         """Stops its runs, in any thread, at their next recorded point, and refuses more."""
         self._halt[0] = 1
 
-    def _run(self, seeds: Ints, raw: bool, compiled: bool, watcher: Watcher | None = None) -> Block:
+    def play(
+        self,
+        seeds: Ints,
+        episodes: int,
+        compiled: bool,
+        raw: bool = False,
+        watcher: Watcher | None = None,
+    ) -> Recorder:
+        """The first so many episodes of each run."""
         masks = Masks(self.problem, self.policies) if isinstance(self.problem, Stepped) else None
         space = Workspace(self.algorithm, self.problem, self.keys, (masks or self).policies)
         if masks:
             masks.tables = [table for table in space.estimates if table.ndim == 2]
-        recorder = self._recorder(len(seeds), raw)
+        recorder = self._recorder(len(seeds), raw)._replace(episodes=episodes)
         with open_world(self.problem, masks) as world, np.errstate(all="ignore"):
             run = padded(1, RUN).view(np.recarray)[0]
             arguments = self._arguments(seeds, world, run, space, recorder, masks)
@@ -89,12 +121,19 @@ class TabularRunner(ABC):
                 arguments = self._arguments(seeds, world, run, space, recorder, masks)
                 driver = self.algorithm.plain_driver()
             driver(*arguments)
+        return recorder
+
+    def _run(self, seeds: Ints, raw: bool, compiled: bool, watcher: Watcher | None = None) -> Block:
+        recorder = self.play(seeds, self.keys["episodes"], compiled, raw, watcher)
+        with np.errstate(all="ignore"):
             means = recorder.totals / (recorder.episodes - recorder.burn_in)
-            paired = np.stack([recorder.finals, means], axis=2).reshape(
-                len(seeds), 2 * means.shape[1]
-            )
+            late = recorder.late_totals / (recorder.episodes - recorder.early)
+            by_metric = np.stack([recorder.finals, means, late], axis=2)
+            paired = by_metric.reshape(len(seeds), 3 * means.shape[1])
             scores = np.column_stack([paired, *self._more_scores(recorder), recorder.truncations])
-            is_learned = ~np.isneginf(recorder.values) if masks else True
+            is_learned = (
+                ~np.isneginf(recorder.values) if isinstance(self.problem, Stepped) else True
+            )
             largest = np.abs(recorder.values).max(axis=1, initial=0, where=is_learned)
         return Block(
             seeds=seeds,
@@ -103,6 +142,7 @@ class TabularRunner(ABC):
             curve_sums=recorder.curve_sums,
             value_sums=recorder.value_sums,
             history=recorder.history.reshape(len(seeds), -1, len(recorder.points)) if raw else None,
+            witness=witness_of(scores[:1], recorder.values[:1]),
         )
 
     def _arguments(
@@ -117,7 +157,7 @@ class TabularRunner(ABC):
         counts = masks.counts if masks else self.problem.action_counts
         limit = self.keys["max_episode_steps"]
         env = Simulator(world, run, counts, space.visits, self._exploration(), self.gamma, limit)
-        own = tuple(space.arguments.values())
+        own = (*space.arguments.values(), *space.spares)
         return (
             seeds,
             env,
@@ -134,11 +174,14 @@ class TabularRunner(ABC):
         return Recorder(
             episodes=self.keys["episodes"],
             burn_in=self.keys["burn_in"] or 0,
+            early=self.keys["episodes"] * 9 // 10,
             points=points,
             latest=padded(4),
             finals=np.zeros((runs, metrics)),
             totals=padded(runs * metrics).reshape(runs, metrics),
+            late_totals=padded(runs * metrics).reshape(runs, metrics),
             truncations=padded(runs),
+            steps=padded(runs),
             history=np.zeros((runs if raw else 1, metrics * len(points))),
             curve_sums=sums.empty(metrics * len(points)),
             entries=entries,
@@ -151,7 +194,7 @@ class TabularRunner(ABC):
         self, first: int, metrics: list[str], entries: Entries, more: tuple[str, ...], **rest: Any
     ) -> Layout:
         points = recorded_points(first, self.keys["episodes"], self.keys["record_every"])
-        scores = [f"{kind}_{metric}" for metric in metrics for kind in ("final", "mean")]
+        scores = [f"{kind}_{metric}" for metric in metrics for kind in ("final", "mean", "late")]
         all_scores = (*scores, *more, "truncated_episodes")
         return Layout("episode", points, tuple(metrics), all_scores, entries, **rest)
 
@@ -244,8 +287,7 @@ class ControlRunner(TabularRunner):
         scores: tuple[str, ...] = ()
         lines: tuple[tuple[str, str, float], ...] = ()
         if isinstance(problem, Mdp):
-            is_fixed = isinstance(keys["epsilon"], float) and keys["epsilon_final"] is None
-            epsilon = keys["epsilon"] if is_fixed else keys["epsilon_final"] or 0.0
+            epsilon = self._exploration().final
             lines = truth.return_lines(problem, self.gamma, epsilon, keys["max_episode_steps"])
             scores = ("q_rms",)
             if keys["regret"]:
@@ -261,7 +303,7 @@ class ControlRunner(TabularRunner):
         return self.watched, width_of(self.problem.legal)
 
     def _exploration(self) -> Exploration:
-        epsilon, final = self.keys["epsilon"], self.keys["epsilon_final"]
+        epsilon, final = self.keys.get("epsilon", 0.0), self.keys.get("epsilon_final")
         if isinstance(epsilon, str):
             counter = "episode_power" if "k" in epsilon else "visit_power"
             return Exploration()._replace(**{counter: schedule_power(epsilon)})  # type: ignore[arg-type]

@@ -41,7 +41,7 @@ class Workspace:
         self._size = int(np.prod(self._shape))
         self._width = self._size // states
         self._counted = max(1, sum(map(is_estimate, algorithm.parameters)))  # tables with an N
-        tables = 1 + sum(map(is_table, algorithm.parameters))
+        tables = 1 + sum(map(is_table, algorithm.parameters)) + algorithm.spare_tables
         tables += self._counted * isinstance(keys.get("alpha"), str)
         model_size = 6 * (states + 1) + 3 if "model" in algorithm.parameters else 0
         self.memory: Floats = padded(tables * self._size + states + model_size)
@@ -50,10 +50,14 @@ class Workspace:
         self.estimates: list[Floats] = []  # the main table, then Q1, Q2 and their like
         self.table = self._estimate()
         self.visits = self._take(states)
-        self.arguments: dict[str, Any] = {
-            name: policies[name] if name in policies else self._argument(name, parameter.annotation)
-            for name, parameter in algorithm.parameters.items()
-        }
+        self.arguments: dict[str, Any] = {}
+        for name, parameter in algorithm.parameters.items():
+            key = name if name in keys else algorithm.meanings.get(name, name)
+            is_policy = key in policies
+            self.arguments[name] = (
+                policies[key] if is_policy else self._argument(key, parameter.annotation)
+            )
+        self.spares = [self._estimate() for _ in range(algorithm.spare_tables)]
         self.fresh = self.memory.copy()
 
     def _take(self, size: int) -> Floats:

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import operator
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -135,11 +135,18 @@ def gymnasium_problem(
 def _solved(spec: Any, layers: list[Any]) -> tuple[float, int | None] | None:
     """A threshold is for the rewards and the time limit that it was registered with."""
     registered = gymnasium.registry.get(spec.id, spec) if spec else None
-    reward_wrappers = (gymnasium.RewardWrapper, wrappers.NormalizeReward)
-    if not registered or any(isinstance(layer, reward_wrappers) for layer in layers):
+    if not registered or not all(map(_keeps_rewards, layers)):
         return None
     threshold = registered.reward_threshold
     return None if threshold is None else (threshold, registered.max_episode_steps)
+
+
+def _keeps_rewards(layer: Any) -> bool:
+    if not isinstance(layer, gymnasium.RewardWrapper):
+        return not isinstance(layer, wrappers.NormalizeReward)
+    with suppress(Exception):  # it may need an episode in progress
+        return all(layer.reward(r) == r for r in (-100.0, -1.0, 0.0, 0.5, 1.0, 100.0))
+    return False
 
 
 def _factory(source: Any, keywords: dict[str, Any]) -> tuple[str, Callable[[], Any]]:

@@ -16,6 +16,7 @@ from rlbench.analysis.check.rerun import Scope, check_target
 from rlbench.analysis.check.targets import find_targets
 from rlbench.analysis.check.verdicts import CONSISTENT, SKIPPED, Verdict
 from rlbench.errors import InputError
+from rlbench.printing import for_printing
 from rlbench.report.text import number, printable
 
 MOST_LINES = 12  # of each kind, for one target
@@ -33,7 +34,7 @@ class Check:
         return all(verdict.passed for verdict in self.verdicts)
 
     def __repr__(self) -> str:
-        return "\n".join([*map(as_text, self.verdicts), self.conclusion])
+        return for_printing("\n".join([*map(as_text, self.verdicts), self.conclusion]))
 
     @property
     def conclusion(self) -> str:

@@ -5,10 +5,14 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from rlbench.engine.block import Block
+from rlbench.engine.seeding import sample_of
 from rlbench.engine.tabular import TabularRunner
+from rlbench.envs.model import Stepped
 from rlbench.errors import InputError
 from rlbench.sweeps.interrupts import in_thread, interruptible
 from rlbench.sweeps.outcome import failed_block
@@ -76,9 +80,9 @@ def _run_locally(schedule: Schedule, releases_gil: bool, options: dict[str, Any]
             may_share, workers = False, joblib.effective_n_jobs(options["n_jobs"])
             try:
                 if workers > 1:
-                    yield from _run_on(
-                        (Pool if uses_threads else Processes)(workers, raw), schedule
-                    )
+                    pool = (Pool if uses_threads else Processes)(workers, raw)
+                    if uses_threads or not is_automatic or _sees_the_same(pool, schedule):
+                        yield from _run_on(pool, schedule)
             except Unpicklable:
                 if not is_automatic:
                     raise
@@ -88,6 +92,31 @@ def _run_locally(schedule: Schedule, releases_gil: bool, options: dict[str, Any]
             with interruptible():
                 finished = in_thread(run) if releases_gil else run()
             yield from map(schedule.finished, finished)
+
+
+class _Sample(NamedTuple):
+    """Passes for a runner, so that a worker can be asked what an environment does there."""
+
+    problem: Stepped
+
+    def run(self, *_: Any) -> list[str]:
+        return sample_of(self.problem)
+
+
+def _sees_the_same(pool: "Pool", schedule: Schedule) -> bool:
+    """Workers import a user's modules anew, and this process may hold an older version."""
+    problems = dict.fromkeys(job.runner.problem for job in schedule.jobs)
+    samples: list[Any] = [_Sample(p) for p in problems if isinstance(p, Stepped) and p.is_users]
+    if not samples:
+        return True
+    [theirs] = pool.run(iter([[(0, sample, np.zeros(1, np.int64)) for sample in samples]]))
+    if [done.results for done in theirs] == [[sample.run()] for sample in samples]:
+        return True
+    log.warning(
+        "The environment's files have changed since they were imported. This sweep runs the "
+        "version that was imported, on one core. Restart Python for the new one."
+    )
+    return False
 
 
 def _is_large(schedule: Schedule, uses_threads: bool) -> bool:

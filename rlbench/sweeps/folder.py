@@ -3,6 +3,7 @@
 `.rlbench/` holds the lock, the journal, files being written, and one previous copy.
 """
 
+import errno
 import logging
 import os
 import shutil
@@ -19,9 +20,11 @@ from rlbench.arrays import Ints
 from rlbench.errors import InputError, RunError
 from rlbench.sweeps import publishing
 from rlbench.sweeps.journal import Journal
-from rlbench.sweeps.manifest import MANIFEST, PRIVATE, Manifest, read_manifest, seeds_of
+from rlbench.sweeps.manifest import MANIFEST, PRIVATE, Manifest, seeds_of
 from rlbench.sweeps.publishing import STAMPS, foreign_error
 from rlbench.sweeps.setting import name_of
+
+_OF_THE_DISK = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_PERM")
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ class _Contents:
         if os.path.lexists(path / MANIFEST):
             if not publishing.is_plain_file(path / MANIFEST):
                 raise foreign_error(path / MANIFEST)
-            self.manifest = read_manifest(path)
+            self.manifest = publishing.listing(path)
             if self.manifest.get("report"):
                 raise InputError(f"Only `report` writes to {path}. Choose another out=.")
             self.unchanged, self.changed = publishing.listed_files(path, self.manifest)
@@ -64,11 +67,19 @@ class Folder:
         self.path, self.journal, self._needed = path, journal, set(needed)
         self.staging = path / PRIVATE / "staging"
         self.stored = _Contents(path, needed).manifest
+        self._replacing = path / PRIVATE / "replacing"
+
+    def start_afresh(self) -> None:
+        """Forgets the stored runs. Until new tables are published, the old ones protect nothing."""
+        self._replacing.touch()
+        self.journal.remove([block.row for block in self.journal.index()])
 
     def refuse_dropping(self, planned: dict[str, Ints]) -> None:
         """`planned` is the new sweep's seeds by setting name."""
-        stored = [(name, seeds) for _, name, _, _, seeds in self.journal.index()]
-        for entry in self.stored["settings"] if self.stored else ():
+        stored = [(block.setting, block.seeds) for block in self.journal.index()]
+        for entry in (
+            self.stored["settings"] if self.stored and not self._replacing.exists() else ()
+        ):
             stored.append((name_of(entry["config"]), seeds_of(entry)))
         for name, seeds in stored:
             kept = planned.get(name, np.array([-1]))
@@ -103,6 +114,7 @@ class Folder:
         replaced = [MANIFEST, *sorted(now.unchanged), STAMPS] if now.manifest else []
         publishing.begin(self.path, self.staging, manifest, replaced)
         publishing.finish(self.path)
+        self._replacing.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -137,7 +149,16 @@ def open_folder(path: Path, needed: Sequence[str] = ()) -> Iterator[Folder]:
 
 
 def locked(file: Path, folder: Path) -> AbstractContextManager[object]:
-    lock = filelock.FileLock(file)
+    try:
+        return _acquired(filelock.FileLock(file), folder)
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+            raise
+    # The file system has no locks, so the lock is a file's existence.
+    return _acquired(filelock.SoftFileLock(file.with_suffix(".soft")), folder)
+
+
+def _acquired(lock: filelock.BaseFileLock, folder: Path) -> AbstractContextManager[object]:
     try:
         return lock.acquire(blocking=False)
     except filelock.Timeout:
@@ -158,15 +179,15 @@ def _refuse_before_adding(path: Path, needed: Sequence[str]) -> None:
 def _open_journal(path: Path) -> Journal:
     try:
         return Journal(path)
-    except sqlite3.OperationalError:  # of the disk, not of the file's contents
-        raise
-    except sqlite3.DatabaseError:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_OF_THE_DISK):
+            raise
         path.unlink()  # it only saves time, as its runs can be made again
         return Journal(path)
 
 
 def _reason(error: Exception) -> str:
-    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR_WRITE")):
         return "the disk is full, or failing"
     if isinstance(error, FileExistsError):
         return f"{error.filename} is not a folder"

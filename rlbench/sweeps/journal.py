@@ -1,8 +1,11 @@
 """Finished blocks, kept in SQLite so that a sweep can go on after any interruption."""
 
 import sqlite3
+import sys
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -22,30 +25,58 @@ PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS blocks
     (setting TEXT, version TEXT, raw INTEGER, seeds BLOB, arrays BLOB);
 """
+_FIELDS = ("setting", "version", "raw", "seeds", "arrays")  # the last begins with their checksum
+
+
+class Stored(NamedTuple):
+    row: int
+    setting: str
+    version: str
+    has_history: bool
+    seeds: Ints
+
+
+def _checksum(*parts: bytes | memoryview) -> bytes:
+    total = 0
+    for part in parts:
+        total = zlib.crc32(part, total)
+    return total.to_bytes(4)
 
 
 class Journal:
     """`setting` is a setting's name; `version` covers the code and inputs that ran it."""
 
     def __init__(self, path: Path) -> None:
-        self._database = sqlite3.connect(path)
+        # The folder's lock is held, so SQLite needs none: some file systems do not have its kind.
+        vfs = "win32-none" if sys.platform == "win32" else "unix-none"
+        self._database = sqlite3.connect(f"{path.resolve().as_uri()}?vfs={vfs}", uri=True)
         try:
             self._database.executescript(_SCHEMA)
             if self._database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError("the journal is damaged")
-        except sqlite3.Error:
+            self.remove(list(self._damaged_rows()))
+        except (sqlite3.Error, UnicodeDecodeError):
             self.close()
             raise
 
-    def index(self) -> Iterator[tuple[int, str, str, bool, Ints]]:
-        """Each block's row, setting, version, whether it has history, and its seeds."""
-        rows = self._database.execute("SELECT rowid, setting, version, raw, seeds FROM blocks")
-        for row, setting, version, raw, seeds in rows.fetchall():
-            yield row, setting, version, bool(raw), np.frombuffer(seeds, "<i8")
+    def _damaged_rows(self) -> Iterator[int]:
+        fields = ", ".join(f"IFNULL(CAST({name} AS BLOB), x'')" for name in _FIELDS)
+        types = "typeof(setting) || typeof(version) || typeof(raw) || typeof(seeds)"
+        query = f"SELECT rowid, {types} || typeof(arrays), {fields} FROM blocks"
+        for row, found, *values, data in self._database.execute(query):
+            is_whole = data[:4] == _checksum(*values, memoryview(data)[4:])
+            if not is_whole or found != "texttextintegerblobblob":
+                yield row
+
+    def index(self) -> Iterator[Stored]:
+        query = "SELECT rowid, setting, version, raw, seeds FROM blocks"
+        for row, setting, version, raw, seeds in self._database.execute(query).fetchall():
+            yield Stored(row, setting, version, bool(raw), np.frombuffer(seeds, "<i8"))
 
     def add(self, setting: str, version: str, block: Block) -> int:
         arrays = {name: getattr(block, name) for name in _ARRAYS}
         arrays |= {f"weights.{name}": array for name, array in block.weights.items()}
+        arrays["witness"] = np.frombuffer(block.witness.encode(), np.uint8)
         data = safetensors.numpy.save(
             {
                 name: np.ascontiguousarray(array)
@@ -53,22 +84,23 @@ class Journal:
                 if array is not None
             }
         )
-        seeds = block.seeds.astype("<i8").tobytes()
+        seeds, raw = block.seeds.astype("<i8").tobytes(), int(block.history is not None)
+        checksum = _checksum(setting.encode(), version.encode(), b"%d" % raw, seeds, data)
         with self._database:
             row = self._database.execute(
                 "INSERT INTO blocks VALUES (?, ?, ?, ?, ?)",
-                (setting, version, block.history is not None, seeds, data),
+                (setting, version, raw, seeds, checksum + data),
             ).lastrowid
         assert row is not None
         return row
 
     def read(self, row: int) -> Block:
-        query = "SELECT arrays FROM blocks WHERE rowid = ?"
+        query = "SELECT substr(arrays, 5) FROM blocks WHERE rowid = ?"
         arrays = safetensors.numpy.load(self._database.execute(query, (row,)).fetchone()[0])
-        history = arrays.pop("history", None)
+        history, witness = arrays.pop("history", None), arrays.pop("witness").tobytes().decode()
         fields = {name: arrays.pop(name) for name in _ARRAYS[:-1]}
         weights = {name.removeprefix("weights."): array for name, array in arrays.items()}
-        return Block(**fields, history=history, weights=weights)  # type: ignore[arg-type]
+        return Block(**fields, history=history, weights=weights, witness=witness)  # type: ignore[arg-type]
 
     def remove(self, rows: list[int]) -> None:
         with self._database:

@@ -15,6 +15,7 @@ import numpy as np
 from rlbench.arrays import Ints
 from rlbench.errors import InputError
 from rlbench.sources import ROOT, digest, fingerprint
+from rlbench.sweeps.keys import MAX_RUNS
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -125,6 +126,10 @@ def write_manifest(manifest: Manifest, folder: Path) -> None:
     (folder / MANIFEST).write_text(f"{{\n{body}\n}}\n", encoding="utf-8", newline="\n")
 
 
+class Damaged(InputError):
+    """A manifest that cannot be read."""
+
+
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
@@ -137,11 +142,53 @@ def read_manifest(folder: Path) -> Manifest:
             raise InputError(
                 f"{folder} has format {manifest['format']}. Upgrade rlbench to open it."
             )
-        names = [Path(name) for name in manifest["files"]]
-        if manifest["settings"] and not any(name.anchor or ".." in name.parts for name in names):
-            return manifest
+        _require_shape(manifest)
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise InputError(f"{path} is damaged, or was not written by rlbench.")
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise Damaged(f"{path} is damaged, or was not written by rlbench.") from None
+    if not all(map(is_inside, manifest["files"])):
+        raise InputError(f"{path} is damaged: it lists a file outside its folder.")
+    return manifest
+
+
+def is_inside(name: str) -> bool:
+    return not (Path(name).anchor or ".." in Path(name).parts or "\0" in name)
+
+
+def _require_shape(manifest: Manifest) -> None:
+    """Raises if a part that is read later is missing, or of another kind."""
+    settings, columns, grids = manifest["settings"], manifest["columns"], manifest["grids"]
+    configs = [entry["config"] for entry in settings]
+    pairs = [pair for entry in settings for pair in entry["seeds"]]
+    keys, required = set(columns), {"algo", "env", "gamma"}
+    is_right = (
+        all(isinstance(name, str) for name in (*manifest["files"], *columns))
+        and required <= keys <= {key for config in configs for key in config}
+        and all(
+            required <= config.keys() and entry["seeds"]
+            for config, entry in zip(configs, settings, strict=True)
+        )
+        and all(
+            type(start) is type(stop) is int and 0 < stop - start <= MAX_RUNS
+            for start, stop in pairs
+        )
+        and all(isinstance(entry.get("errors", {}), dict) for entry in settings)
+        and all(entry["grid"] in grids for entry in settings if "grid" in entry)
+        and all(grid.keys() == {"rows", "cells", "moves", "wind"} for grid in grids.values())
+        and isinstance(manifest["checksums"], dict)
+        and manifest["options"].keys() >= {"raw", "log_updates"}
+    )
+    if not is_right:
+        raise ValueError
+
+
+def verified(folder: Path, manifest: Manifest, name: str) -> Path:
+    """One of the folder's files, unless it differs from what rlbench wrote."""
+    path, expected = folder / name, manifest["checksums"].get(name)
+    if expected and path.is_file() and checksum(path) != expected:
+        raise InputError(
+            f"{path} has been edited or cut short since it was written. "
+            "Run its command again, or read it with pandas."
+        )
+    return path

@@ -23,6 +23,7 @@ class Outcome:
         self.status = np.zeros(len(seeds), np.int8)
         self.scores = np.empty((len(seeds), len(layout.scores)))
         self.errors: dict[str, int] = {}  # message -> the first seed that failed with it
+        self.witness = ""  # of its first seed
         self._curve_sums: Floats | None = None
         self._value_sums: Floats | None = None
         self._fetches: list[Fetch] = []
@@ -40,6 +41,8 @@ class Outcome:
         else:
             sums.merge(self._curve_sums, block.curve_sums)
             sums.merge(self._value_sums, block.value_sums)
+        if rows[0] == 0:
+            self.witness = block.witness
         if block.error:
             seed = int(block.seeds[0])
             self.errors[block.error] = min(seed, self.errors.get(block.error, seed))

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -112,9 +112,8 @@ class _Planner:
             self.used.update(re.findall(r"\$\{\s*(\w+)", text))
             for overrides in _product(values):
                 config = _overridden(base, overrides)
-                self._add_setting(
-                    method, self._resolved(config, base) if "${" in text else config, seeds
-                )
+                config = self._resolved(config, base) if "${" in text else config
+                self._add_setting(method, config, overrides, seeds)
 
     def _resolved(self, config: Config, base: Config) -> Config:
         source = config["env"].pop("source", None)  # a path or a function, which stays as it is
@@ -198,7 +197,9 @@ class _Planner:
             self.problems[mark] = load_problem(env)
         return self.problems[mark]
 
-    def _add_setting(self, method: Method, config: Config, seeds: Ints | None) -> None:
+    def _add_setting(
+        self, method: Method, config: Config, given: Collection[str], seeds: Ints | None
+    ) -> None:
         options = {key: checked(key, config[key]) for key in OPTION_KEYS}
         if self.options not in (None, options):
             differing = next(key for key in options if options[key] != (self.options or {})[key])
@@ -206,16 +207,18 @@ class _Planner:
         self.options = options
 
         problem = self._problem(config["env"])
-        keys = {}
-        if method in self.own_methods.values():
-            from rlbench.sweeps.own_method import own_values
+        keys, is_own, is_rerun = {}, method in self.own_methods.values(), self.request.is_rerun
+        if is_own:
+            from rlbench.sweeps.own_method import drop_unused_exploration, own_values
 
-            keys = own_values(method, config)
+            keys = own_values(method, config, given, is_rerun)
         keys |= {
             key: checked(key, config[key]) for key in method.keys_on(problem) if key not in keys
         }
-        self.used.update(keys)
         complete(method, problem, keys)
+        if is_own and not (is_rerun and "epsilon" in given):
+            drop_unused_exploration(method, problem, keys)
+        self.used.update(keys, method.algorithm.meanings if method.algorithm else ())
         if seeds is None:
             seed = checked("seed", config["seed"])
             seeds = (

@@ -9,6 +9,7 @@ from typing import Any
 import joblib
 from joblib.externals.loky.process_executor import BrokenProcessPool
 
+from rlbench.sources import digest
 from rlbench.sweeps.interrupts import deaf_children, follow_parent
 from rlbench.sweeps.tasks import Done, Packer, Task, run_packed, run_task
 
@@ -60,13 +61,13 @@ class Processes(Pool):
     def _start(self, calls: Iterator[Any]) -> Any:
         with deaf_children():
             # joblib keeps its workers for later sweeps, unless these arguments change.
-            origin = (os.getpid(), Path.cwd())
+            origin = (os.getpid(), Path.cwd(), digest(str(sorted(os.environ.items()))))
             return self._parallel("loky", initializer=_start_worker, initargs=origin)(calls)
 
     def _call(self, task: Task) -> Any:
         return joblib.delayed(run_packed)(*self._packer.pack(task))
 
 
-def _start_worker(parent: int, folder: Path) -> None:
+def _start_worker(parent: int, folder: Path, variables: str) -> None:
     follow_parent(parent)
     os.chdir(folder)

@@ -11,6 +11,7 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,11 @@ from rlbench.errors import InputError
 from rlbench.sweeps.manifest import (
     MANIFEST,
     PRIVATE,
+    Damaged,
     Manifest,
     checksum,
     is_data,
+    is_inside,
     read_manifest,
     seeds_of,
     write_manifest,
@@ -47,14 +50,30 @@ def _stamp(path: Path) -> list[int]:
     return [path.stat().st_size, path.stat().st_mtime_ns]
 
 
+def _stamps(folder: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / STAMPS).read_bytes()))
+    return {}
+
+
+def listing(folder: Path) -> Manifest:
+    """The manifest or, if ours has been damaged, what the stamps tell of it."""
+    try:
+        return read_manifest(folder)
+    except Damaged:
+        stamps = _stamps(folder)
+        if MANIFEST not in stamps:
+            raise
+    files = [name for name in stamps if is_inside(name) and name != MANIFEST]
+    return {"files": files, "settings": [], "is_damaged": True}
+
+
 def listed_files(folder: Path, manifest: Manifest) -> tuple[set[str], set[str]]:
     """The manifest's files that are still as rlbench wrote them, and those changed since."""
     names = {name for name in manifest["files"] if is_plain_file(folder / name)}
-    try:
-        stamps = json.loads((folder / STAMPS).read_bytes())
-    except (OSError, ValueError):
-        stamps = {}
-    is_copy = stamps.get(MANIFEST) != _stamp(folder / MANIFEST)  # so its times say nothing
+    stamps = _stamps(folder)
+    # The times of a copy say nothing.
+    is_copy = stamps.get(MANIFEST) != _stamp(folder / MANIFEST) and "is_damaged" not in manifest
     checksums = manifest.get("checksums", {})
     changed = {
         name
@@ -81,20 +100,22 @@ def begin(folder: Path, staging: Path, manifest: Manifest, replaced: list[str]) 
 def finish(folder: Path) -> None:
     """Does whatever is left of a swap, if one has begun."""
     ready, outgoing = folder / PRIVATE / "ready", folder / PRIVATE / "outgoing"
+    if (ready / STAMPS).exists() and "/replaces" not in _stamps(ready):
+        shutil.rmtree(ready)  # it is damaged, and the journal can give its files again
     if (ready / STAMPS).exists():
-        replaced = json.loads((ready / STAMPS).read_bytes())["/replaces"]
-        for name in replaced:
+        for name in _stamps(ready)["/replaces"]:
             if is_plain_file(folder / name) and not (outgoing / name).exists():
                 _move(folder / name, outgoing / name)
         _move(ready / STAMPS, folder / STAMPS)
     if (ready / MANIFEST).exists():
-        for name in (*read_manifest(ready)["files"], MANIFEST):
-            if (ready / name).exists():
-                if os.path.lexists(folder / name):
-                    raise foreign_error(folder / name)
-                _move(ready / name, folder / name)
+        files = [file.relative_to(ready) for file in ready.rglob("*") if file.is_file()]
+        for name in sorted(files, key=lambda name: name == Path(MANIFEST)):
+            if os.path.lexists(folder / name):
+                raise foreign_error(folder / name)
+            _move(ready / name, folder / name)
     if (outgoing / MANIFEST).exists() and not _is_extended(outgoing, folder):
-        previous = _room_for_previous(folder)
+        spares_previous = not _is_sound(outgoing) and _is_sound(folder / PRIVATE / "previous")
+        previous = _room_for(folder, "failed" if spares_previous else "previous")
         outgoing.replace(previous)
         log.info("The results that were in %s are now in %s.", folder, previous)
     for spent in (ready, outgoing):
@@ -110,8 +131,10 @@ def _is_extended(old_folder: Path, folder: Path) -> bool:
     """Whether the new files hold all that the old ones do."""
     if not (folder / MANIFEST).exists():
         return False
-    old, new = read_manifest(old_folder), read_manifest(folder)
-    runs = {(name_of(entry["config"]), entry["version"]): entry for entry in new["settings"]}
+    old, new = listing(old_folder), listing(folder)
+    if "is_damaged" in old:
+        return False
+    runs = {(name_of(entry["config"]), entry.get("version")): entry for entry in new["settings"]}
     for entry in old["settings"]:
         twin = runs.get((name_of(entry["config"]), entry.get("version")))
         if twin is None or twin.get("errors") not in (None, entry.get("errors")):
@@ -121,17 +144,24 @@ def _is_extended(old_folder: Path, folder: Path) -> bool:
     return all(name in new["files"] for name in old["files"] if is_data(name))
 
 
-def _room_for_previous(folder: Path) -> Path:
-    """Deletes the previous copy. If anything else is in its place, the next name is tried."""
-    numbered = (f"previous-{number}" for number in itertools.count(2))
-    places = (folder / PRIVATE / name for name in itertools.chain(["previous"], numbered))
+def _is_sound(folder: Path) -> bool:
+    """Whether it holds results of which no run failed."""
+    with suppress(InputError, OSError):
+        return not any(entry.get("errors") for entry in read_manifest(folder)["settings"])
+    return False
+
+
+def _room_for(folder: Path, copy: str) -> Path:
+    """Deletes the earlier copy. If anything else is in its place, the next name is tried."""
+    numbered = (f"{copy}-{number}" for number in itertools.count(2))
+    places = (folder / PRIVATE / name for name in itertools.chain([copy], numbered))
     return next(filter(_vacate, places))
 
 
 def _vacate(place: Path) -> bool:
     if place.is_dir() and not place.is_symlink():
         with suppress(InputError):  # no manifest, or someone else's
-            unchanged, _ = listed_files(place, read_manifest(place))
+            unchanged, _ = listed_files(place, listing(place))
             for name in (*unchanged, MANIFEST):
                 (place / name).unlink()
         (place / STAMPS).unlink(missing_ok=True)

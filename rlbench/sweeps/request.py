@@ -41,6 +41,7 @@ class Request:
     command: str = ""
     command_keys: tuple[str, ...] = ()  # those that its command took out, to suggest for a typo
     multirun: bool = True
+    is_rerun: bool = False  # its arms are stored settings, whose keys all stay
 
 
 def python_request(

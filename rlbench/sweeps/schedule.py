@@ -37,7 +37,7 @@ class Schedule:
     """
 
     def __init__(self, jobs: list[Job], raw: bool) -> None:
-        self._jobs, self._raw = deque(jobs), raw
+        self.jobs, self._raw = deque(jobs), raw
         self._out: dict[tuple[int, int], Piece] = {}  # by setting and first seed
         self._numbers_taken = self._numbers_back = 0
         self._rates: dict[Family, float] = {}
@@ -50,7 +50,7 @@ class Schedule:
         self.seconds_spent = 0.0
 
     def __len__(self) -> int:
-        return len(self._jobs)
+        return len(self.jobs)
 
     @property
     def numbers_out(self) -> int:
@@ -64,7 +64,7 @@ class Schedule:
         return sum(units * self._rates[family] for family, units in self._units_left.items())
 
     def can_share(self) -> bool:
-        return len(self._jobs) > 1 or any(len(job.seeds) > 1 for job in self._jobs)
+        return len(self.jobs) > 1 or any(len(job.seeds) > 1 for job in self.jobs)
 
     def take(self, task_seconds: float, workers: int) -> list[Piece]:
         # Each block is stored with sums of its own, so a long sweep must not have too many.
@@ -73,8 +73,8 @@ class Schedule:
             seconds = min(seconds, max(self.seconds_left() / (2 * workers), task_seconds / 20))
         pieces: list[Piece] = []
         most_numbers = self._numbers_taken + BLOCK_NUMBERS
-        while self._jobs and seconds > 0 and self._numbers_taken < most_numbers:
-            job = self._jobs[0]
+        while self.jobs and seconds > 0 and self._numbers_taken < most_numbers:
+            job = self.jobs[0]
             per_run = job.budget * self._rates[job.family]
             count = min(len(job.seeds), self._block_size(job, seconds / per_run, workers))
             is_alone = job.runner.stack or not self._largest_timed[job.family]
@@ -88,7 +88,7 @@ class Schedule:
             seconds -= count * per_run
             if len(job.seeds):
                 break
-            self._jobs.popleft()
+            self.jobs.popleft()
             if is_alone:
                 break
         return pieces
@@ -107,7 +107,7 @@ class Schedule:
         """Hand out again all that was taken and has not finished."""
         for job, seeds in reversed(self.pieces_out()):
             if not len(job.seeds):
-                self._jobs.appendleft(job)
+                self.jobs.appendleft(job)
             job.seeds = np.concatenate([seeds, job.seeds])
             self._units_left[job.family] += len(seeds) * job.budget
         self._out, self._numbers_back = {}, self._numbers_taken
@@ -115,7 +115,7 @@ class Schedule:
     def abandon(self, job: Job) -> Ints:
         """Gives the job's unfinished seeds, which will not be handed out."""
         out = [self._out.pop(key)[1] for key in list(self._out) if key[0] == job.index]
-        self._jobs = deque(other for other in self._jobs if other is not job)
+        self.jobs = deque(other for other in self.jobs if other is not job)
         self._units_left[job.family] -= len(job.seeds) * job.budget
         return np.sort(np.concatenate([*out, job.seeds]))
 

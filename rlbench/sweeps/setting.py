@@ -2,15 +2,16 @@
 
 import dataclasses
 import os
-import uuid
+import sys
+from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rlbench.arrays import Floats, Ints
+from rlbench.arrays import Ints
 from rlbench.engine.algorithm import CONTROL, PREDICTION, Algorithm
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.tabular import ControlRunner, PredictionRunner
@@ -19,14 +20,13 @@ from rlbench.envs.model import Log, Problem, Stepped, default_time_limit
 from rlbench.errors import InputError, suggest
 from rlbench.sources import digest
 from rlbench.sweeps.keys import spelled
-from rlbench.sweeps.user_code import code_digest
 
 _SHARED = ("gamma", "max_episode_steps", "record_every")
 _TABULAR = (*_SHARED, "init", "episodes", "burn_in")
-_EXPLORATION = ("epsilon", "epsilon_final", "epsilon_decay")
+EXPLORATION = ("epsilon", "epsilon_final", "epsilon_decay")
 _KEYS_OF_KIND = {
     PREDICTION: (*_TABULAR, "policy", "watch_state", "flip_at"),
-    CONTROL: (*_TABULAR, *_EXPLORATION, "watch_action", "regret"),
+    CONTROL: (*_TABULAR, *EXPLORATION, "watch_action", "regret"),
     "dqn": _SHARED,
 }
 
@@ -41,12 +41,6 @@ class Method:
     algorithm: Algorithm | None  # None for DQN
     ignores: dict[str, dict[str, Any]]  # key -> the other keys' values that leave it unused
     is_from_python: bool = False
-
-    @property
-    def needs_policy(self) -> bool:
-        """A control method that can do without one says so with `policy: Floats | None`."""
-        parameter = self.algorithm.parameters.get("policy") if self.algorithm else None
-        return self.kind == PREDICTION or (parameter is not None and parameter.annotation == Floats)
 
     def keys_on(self, problem: Problem) -> tuple[str, ...]:
         keys = dict.fromkeys((*self.own_keys, *_KEYS_OF_KIND[self.kind]))
@@ -87,8 +81,14 @@ class Setting:
         given = {"algo": self.method.is_from_python, "env": callable(self.env.get("source"))}
         return [key for key in given if given[key]]
 
+    @property
+    def has_users_code(self) -> bool:
+        algorithm, problem = self.method.algorithm, self.problem
+        is_users = isinstance(problem, Stepped) and problem.is_users
+        return is_users or (algorithm is not None and algorithm.is_users)
+
     def inputs(self) -> str:
-        """A hash of what its runs depend on outside rlbench."""
+        """A hash of its input files. A user's code may read more than is hashed here."""
         algorithm = self.method.algorithm
         policies = [self._policy(key) for key in ("policy", "behavior")]
         identity = algorithm.identity if algorithm else ""
@@ -135,7 +135,7 @@ def complete(method: Method, problem: Problem, keys: dict[str, Any]) -> None:
         keys["max_episode_steps"] = default_time_limit(problem)
     if "behavior" in keys:
         keys["behavior"] = keys["behavior"] or "uniform"
-    if keys.get("policy", "") is None and method.needs_policy:
+    if keys.get("policy", "") is None and method.algorithm and method.algorithm.needs_policy:
         keys["policy"] = "uniform"
     if keys.get("init", 0) is None and problem.initial_values is None:
         keys["init"] = 0.0
@@ -186,22 +186,13 @@ def _problem_digest(problem: Problem) -> str:
 
 
 def _stepped_digest(problem: Stepped) -> str:
-    """Hashes how the environment is made, and the code of its class and of its wrappers."""
-    import cloudpickle
+    """The files that define its class and wrappers: an edit there may show in only a few runs."""
+    from rlbench.envs.wrappers import layers_of
 
-    makers, code = [problem.make], []
-    while makers:  # the factory lies inside partial applications
-        code.append(maker := makers.pop())
-        if isinstance(maker, partial):
-            makers += [maker.func, *maker.args, *maker.keywords.values()]
-    layer: Any = problem.make()
-    layer.close()
-    classes: list[type] = []
-    while layer is not None:
-        classes += type(layer).__mro__
-        layer = vars(layer).get("env")
-    try:  # a notebook's code has no file, but is in its pickle
-        pickled = cloudpickle.dumps((problem.make, classes))
-    except Exception:
-        return uuid.uuid4().hex  # nothing says that it is unchanged, so it is never reused
-    return digest(pickled, code_digest([*code, *classes]))
+    with closing(problem.make()) as env:
+        classes = [
+            kind for layer in (*layers_of(env), env.unwrapped) for kind in type(layer).__mro__
+        ]
+    modules = (sys.modules.get(kind.__module__) for kind in classes)
+    files = [Path(getattr(module, "__file__", None) or "") for module in modules]
+    return digest(*(file.read_bytes() for file in dict.fromkeys(files) if file.is_file()))

@@ -1,6 +1,7 @@
 """Runs a plan from start to finish: reuse what is stored, run the rest, write the tables."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlbench.engine.block import Block
+from rlbench.engine.rules import rules_of
 from rlbench.engine.tabular import TabularRunner
 from rlbench.engine.updates import MAX_UPDATES, Update, list_updates
 from rlbench.envs.model import Grid
@@ -48,12 +50,13 @@ def run_sweep(
     announce: Announce | None = None,
     draw: Draw | None = None,
     drawn_files: Sequence[str] = (),
+    may_drop: bool = False,
 ) -> "Tables":
     """Files are written only if the plan has `out`.
 
     `announce` gets the scores as soon as they are known. `draw` gets the tables, and a folder in
     which to put figures or other files that belong with them. Of those, `drawn_files` are protected
-    as the tables are.
+    as the tables are. With `may_drop`, stored runs that the plan lacks do not stand in its way.
     """
     with interruptible():  # exact solving may compile
         sweep = _Sweep(plan)
@@ -64,7 +67,9 @@ def run_sweep(
     from rlbench.sweeps.folder import open_folder
 
     with open_folder(sweep.out, [*sweep.needed_files(), *drawn_files]) as folder:
-        if not plan.options["overwrite"]:
+        if plan.options["overwrite"]:
+            folder.start_afresh()
+        elif not may_drop:
             folder.refuse_dropping({setting.name: setting.seeds for setting in plan.settings})
         sweep.run(folder.journal, announce)
         return sweep.store(folder, draw)
@@ -80,6 +85,7 @@ class _Sweep:
         refuse_oversized(plan, layouts, self.out)
         if self.options["log_updates"] and not all(s.method.algorithm for s in plan.settings):
             raise InputError("log_updates lists the updates of a table, and DQN has none.")
+        self._try_users_functions()
         self.outcomes = [
             Outcome(r.layout, s.seeds) for r, s in zip(self.runners, plan.settings, strict=True)
         ]
@@ -91,15 +97,31 @@ class _Sweep:
         self.table_names += ["updates"] * self.options["log_updates"]
         self.summaries: list[Summary] = []
 
+    def _try_users_functions(self) -> None:
+        runs = defaultdict(list)
+        for setting, runner in zip(self.plan.settings, self.runners, strict=True):
+            if isinstance(runner, TabularRunner) and runner.algorithm.is_users:
+                runs[runner.algorithm].append((runner, setting.seeds))
+        for algorithm, its_runs in runs.items():
+            from rlbench.engine.user.trial import try_out
+
+            try_out(algorithm, its_runs)  # type: ignore[arg-type]
+
     def needed_files(self) -> list[str]:
         networks = [network_file(index) for index, r in enumerate(self.runners) if r.stack]
         return [*(f"{table}.csv" for table in self.table_names), *networks]
 
     def run(self, journal: "Journal | None", announce: Announce | None) -> None:
         settings = self.plan.settings
-        if journal:
-            self._reuse(journal)
         jobs = self._jobs()
+        if journal:
+            from rlbench.sweeps.reuse import reuse
+
+            reuse(journal, settings, self.versions, jobs, self.outcomes, self.options)
+        for job, outcome in zip(jobs, self.outcomes, strict=True):
+            job.seeds = job.seeds[~outcome.is_done]
+        jobs = [job for job in jobs if len(job.seeds)]
+        _warm_up(jobs)
         with (
             progress(sum(len(job.seeds) for job in jobs), self.options["progress"]) as advance,
             closing(execute(jobs, self.options)) as blocks,
@@ -117,46 +139,21 @@ class _Sweep:
         if announce:
             announce(self.summaries)
 
-    def _reuse(self, journal: "Journal") -> None:
-        indices = {setting.name: index for index, setting in enumerate(self.plan.settings)}
-        useless, reused = [], 0
-        for row, name, version, has_history, seeds in journal.index():
-            index = indices.get(name)
-            if (
-                index is not None
-                and version == self.versions[index]
-                and has_history >= self.options["raw"]
-                and self.outcomes[index].wants(seeds)
-            ):
-                self.outcomes[index].add(journal.read(row), partial(journal.read, row))
-                reused += len(seeds)
-            else:
-                useless.append(row)
-        journal.remove(useless)
-        if reused:
-            log.info("Reusing %s finished runs from %s.", f"{reused:,}", self.out)
-
     def _jobs(self) -> list[Job]:
-        jobs, warmed = [], set()
-        for index, (setting, runner) in enumerate(
-            zip(self.plan.settings, self.runners, strict=True)
-        ):
-            seeds = setting.seeds[~self.outcomes[index].is_done]
-            if not len(seeds):
-                continue
-            family = (setting.method.name, setting.env["name"])
-            # Compile here, so that workers find the code cached and timings leave it out.
-            variant = (family, *map(type, setting.keys.values()))
-            if isinstance(runner, TabularRunner) and variant not in warmed:
-                warmed.add(variant)
-                with interruptible():
-                    runner.warm_up()
-            jobs.append(Job(index, runner, seeds, family, max(1, int(runner.layout.points[-1]))))
-        return jobs
+        return [
+            Job(
+                index,
+                runner,
+                s.seeds,
+                (s.method.name, s.env["name"]),
+                max(1, int(runner.layout.points[-1])),
+            )
+            for index, (s, runner) in enumerate(zip(self.plan.settings, self.runners, strict=True))
+        ]
 
     def _manifest(self) -> Manifest:
         request, base = self.plan.request, self.out or Path()
-        settings = [
+        settings: list[Manifest] = [
             {"config": setting.description, "seeds": seed_ranges(setting.seeds), "version": version}
             | ({"errors": summary.errors} if summary.errors else {})
             | ({"from_python": setting.from_python} if setting.from_python else {})
@@ -164,6 +161,14 @@ class _Sweep:
                 self.plan.settings, self.versions, self.summaries, strict=True
             )
         ]
+        for setting, outcome, entry in zip(
+            self.plan.settings, self.outcomes, settings, strict=True
+        ):
+            if self.out and setting.has_users_code:  # other results make another version
+                entry["version"] = digest(entry["version"], outcome.witness)
+        if self.out:
+            for index, rule in rules_of(self.runners).items():
+                settings[index]["rule"] = rule
         grids: dict[Grid, str] = {}
         for setting, entry in zip(self.plan.settings, settings, strict=True):
             if grid := setting.problem.grid:  # options can give one environment several maps
@@ -234,6 +239,18 @@ class _Sweep:
         stored = open_tables(folder.path, tables.manifest)
         vars(stored).update({name: getattr(tables, name) for name in ALWAYS})
         return stored
+
+
+def _warm_up(jobs: list[Job]) -> None:
+    """Compiles here, so that workers find the code cached and timings leave it out."""
+    variants = {
+        (job.family, *map(type, job.runner.keys.values())): job.runner
+        for job in jobs
+        if isinstance(job.runner, TabularRunner)
+    }
+    for runner in variants.values():
+        with interruptible():
+            runner.warm_up()
 
 
 def _itself(block: Block) -> Block:

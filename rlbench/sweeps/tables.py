@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rlbench.errors import InputError
 from rlbench.sweeps.csv_files import TEXT_COLUMNS, read_csv
 from rlbench.sweeps.keys import spelled
-from rlbench.sweeps.manifest import Manifest, network_file, read_manifest
+from rlbench.sweeps.manifest import Manifest, network_file, read_manifest, verified
 
 ALWAYS = ("curves", "runs", "values", "summary", "truth")
 _ASKED_BY = {"history": "raw=true", "updates": "log_updates=true"}
@@ -122,7 +122,7 @@ def open_tables(folder: Path, manifest: Manifest | None = None) -> Tables:
             and read_manifest(folder)["settings"] != known["settings"]
         ):
             raise InputError(f"{folder} now holds another sweep. Load it again.")
-        return folder / name
+        return verified(folder, known, name)
 
     def file(table: str) -> str:
         return f"{table}.csv.gz" if f"{table}.csv.gz" in stamps else f"{table}.csv"

@@ -9,6 +9,7 @@ import pickle
 import sys
 import threading
 import time
+import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
@@ -75,7 +76,7 @@ class Packer:
         self._raw = raw
         self._shared: dict[int, tuple[Any, str, bytes]] = {}  # by id: the object, key and pickle
         self._code = _dumps((user_code.loaded_sources(), _registered_environments()))
-        self._code_key = digest(self._code)
+        self._code_key = uuid.uuid4().hex  # so that workers keep nothing from an earlier sweep
 
     def pack(self, task: Task) -> tuple[bytes, dict[str, bytes]]:
         """The arguments of `run_packed`."""

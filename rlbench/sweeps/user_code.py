@@ -1,22 +1,16 @@
-"""The user's own modules: hashing them, and carrying them to workers that lack them."""
+"""Carries the user's own modules to workers that lack them."""
 
-import ast
 import importlib.abc
 import importlib.machinery
 import importlib.util
 import linecache
 import sys
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from rlbench.engine.user.locations import is_own_file
-from rlbench.sources import STARTED, digest
-
-_PROCESS = uuid.uuid4().hex
+from rlbench.engine.user.locations import is_own_file, own_modules
 
 
 class Source(NamedTuple):
@@ -32,48 +26,6 @@ def _own_file(module: Any) -> Path | None:
     )
 
 
-def code_digest(values: Iterable[Any]) -> str:
-    """Hashes the files that define these, and the user's own modules that those import."""
-    hashes: dict[str, str] = {}
-    waiting = [getattr(value, "__module__", None) or "" for value in values if callable(value)]
-    while waiting:
-        name = waiting.pop()
-        module = sys.modules.get(name)
-        spec = getattr(module, "__spec__", None) if module else _own_spec(name)
-        file = Path(getattr(module, "__file__", None) or getattr(spec, "origin", None) or "")
-        if name in hashes or not file.is_file():
-            continue
-        # A file saved since this process began may not be what it runs, so no other may reuse it.
-        is_unsure = module and file.stat().st_mtime > STARTED
-        hashes[name] = digest(file.read_bytes(), f"{_PROCESS} {id(spec)}" if is_unsure else "")
-        if is_own_file(str(file)):
-            waiting += filter(_own_spec, _imports(file, spec.parent if spec else None))
-    return digest(*sorted(hashes.values()))
-
-
-def _imports(file: Path, package: str | None) -> Iterator[str]:
-    """Every name that may be a module which the file imports."""
-    with suppress(SyntaxError, ImportError):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
-
-
-def _own_spec(name: str) -> importlib.machinery.ModuleSpec | None:
-    """Finding a module imports its package, so a library's is ruled out first."""
-    try:
-        for part in (name.partition(".")[0], name):
-            spec = importlib.util.find_spec(part)
-            if spec is None or (spec.origin and not is_own_file(spec.origin)):
-                return None
-    except (ImportError, ValueError):
-        return None
-    return spec
-
-
 def loaded_sources() -> dict[str, Source]:
     """The user's modules that this process has imported, by name."""
     files = {name: _own_file(module) for name, module in list(sys.modules.items())}
@@ -85,18 +37,21 @@ def loaded_sources() -> dict[str, Source]:
 
 
 def install(sources: dict[str, Source]) -> None:
-    """Lets a worker import these, though it may have served other versions of them before."""
-    if any(_FINDER.sources.get(name, source) != source for name, source in sources.items()):
-        for stale in _FINDER.sources:  # any of them may hold on to the changed one
-            sys.modules.pop(stale, None)
-    _FINDER.sources |= sources
+    """Lets a worker import these afresh: what an earlier sweep imported may have read old files."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+        _FINDER.resident = set(sys.modules)
+    for stale in own_modules().keys() - _FINDER.resident | _FINDER.loaded:
+        sys.modules.pop(stale, None)
+    _FINDER.sources = sources
+    _FINDER.loaded.clear()
 
 
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self) -> None:
         self.sources: dict[str, Source] = {}
+        self.resident: set[str] = set()  # the modules that the worker had before any sweep
+        self.loaded: set[str] = set()
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -115,6 +70,7 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         path, text = self.sources[module.__name__]
+        self.loaded.add(module.__name__)
         lines = importlib.util.decode_source(text).splitlines(keepends=True)
         linecache.cache[path] = (len(text), None, lines, path)
         exec(compile(text, path, "exec"), vars(module))

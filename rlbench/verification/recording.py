@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine.algorithm import MEANINGS, PREDICTION, Algorithm, is_estimate
+from rlbench.engine.algorithm import PREDICTION, Algorithm, is_estimate
 from rlbench.engine.episode import Exploration, Simulator
 from rlbench.engine.updates import Update, watch_estimates
 from rlbench.engine.user.algorithm import UserAlgorithm
 from rlbench.engine.user.locations import AlgorithmError
-from rlbench.engine.user.plain import PlainRun, running
+from rlbench.engine.user.plain import PlainRun
 from rlbench.engine.workspace import Workspace
 from rlbench.engine.worlds import Move
 from rlbench.verification.experience import Episode, Trial
@@ -25,8 +25,7 @@ from rlbench.verification.experience import Episode, Trial
 
 def keys_of(algorithm: Algorithm) -> dict[str, str]:
     """Its hyperparameters, from rlbench's name for each to its own."""
-    own = algorithm.keys
-    return {name if MEANINGS.get(name) in own else MEANINGS.get(name, name): name for name in own}
+    return {algorithm.meanings.get(name, name): name for name in algorithm.keys}
 
 
 def estimates(space: Workspace, names: tuple[str, ...]) -> Floats:
@@ -60,11 +59,8 @@ class Stage:
 
     def __init__(self, algorithm: UserAlgorithm, trial: Trial, tables: tuple[str, ...]) -> None:
         self.algorithm, self.trial, self.tables = algorithm, trial, tables
-        names = keys_of(algorithm)
-        values = algorithm.defaults | dict(trial.keys)
-        values |= {own: trial.keys[key] for key, own in names.items() if key in trial.keys}
-        policies = {names[key]: table for key, table in trial.policies.items() if key in names}
-        self.space = Workspace(algorithm, trial.log, values, policies)
+        own = {k: v for k, v in algorithm.defaults.items() if k not in algorithm.meanings}
+        self.space = Workspace(algorithm, trial.log, own | dict(trial.keys), trial.policies)
         self.run: Any = SimpleNamespace()
         epsilon = trial.keys["epsilon"]
         self.env = Simulator(
@@ -79,7 +75,7 @@ class Stage:
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[None]:
-        with running(self.algorithm.snapshot, self.algorithm.name), np.errstate(all="ignore"):
+        with self.algorithm.running(), np.errstate(all="ignore"):
             self._learn = PlainRun(self.algorithm.snapshot, 0, self.space.arguments)
             yield
 

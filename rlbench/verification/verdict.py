@@ -5,6 +5,8 @@ import textwrap
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rlbench.printing import for_printing
+
 
 class Mistake(NamedTuple):
     name: str
@@ -63,7 +65,7 @@ class Verification:
         for name, advice, evidence in self.mistakes:
             parts.append(f"Likely mistake: {name}.\n{_indented(advice)}\n{_indented(evidence)}")
         parts += [textwrap.fill(f"Note: {note}", 96) for note in self.notes]
-        return "\n\n".join(filter(None, parts))
+        return for_printing("\n\n".join(filter(None, parts)))
 
 
 def _indented(text: str) -> str:

@@ -167,8 +167,10 @@ class _Case:
         last = self.scripted[-1]
         if result.passed and last.tables:
             mean = last.played[-1].after.mean(axis=0)
-            if last.main_table is not None and not np.allclose(last.main_table, mean):
-                yield f"Sweeps report Q, so keep it at the mean of {' and '.join(last.tables)}."
+            table = last.main_table
+            if table is not None and np.ptp(table) > 0 and not np.allclose(table, mean):
+                tables = " and ".join(last.tables)
+                yield f"Sweeps report Q if you change it, so keep it at the mean of {tables}."
 
 
 def _episodes(records: Sequence[Record]) -> int:

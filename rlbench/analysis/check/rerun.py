@@ -4,8 +4,9 @@ import contextlib
 import dataclasses
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from rlbench.analysis.check.verdicts import (
     Verdict,
 )
 from rlbench.arrays import Ints
+from rlbench.engine.rules import changes
 from rlbench.errors import InputError, suggest
 from rlbench.sweeps.manifest import checksum, is_data
 from rlbench.sweeps.setting import Setting
@@ -92,6 +94,7 @@ class _Check:
         old = self._stored()
         included = (name for name in old if self.scope.includes(self.settings[name]))
         seeds = {name: self.scope.seeds_for(self.settings[name], old[name]) for name in included}
+        self.findings += self._changed_rules(seeds)
         runs, stored_runs = sum(map(len, seeds.values())), sum(len(s.seeds) for s in old.values())
         new, tables = self._rerun(seeds)
         for name, sketch in new.items():
@@ -118,6 +121,14 @@ class _Check:
         passed = verdict != CHANGED and not (self.scope.exact and verdict == CONSISTENT)
         counts = (len(seeds), runs, stored_runs, time.perf_counter() - self.began)
         return Verdict(self.target.name, verdict, passed, *counts, self.findings, notes, table)
+
+    def _changed_rules(self, names: Iterable[str]) -> Iterator[Finding]:
+        stored = {setting_name(each["config"]): each for each in self.target.manifest["settings"]}
+        for name in names:
+            if rule := stored.get(name, {}).get("rule"):
+                for change in islice(changes(self.settings[name].runner(), rule), 1):
+                    problem = f"its update rule has changed. On fixed experience, {change}"
+                    yield Finding(f"algo={self.settings[name].method.name}", problem)
 
     def _stored(self) -> dict[str, Sketch]:
         """The sketches of the settings that can be rerun."""

@@ -85,7 +85,7 @@ def _sweep(name: str, folder: Path, manifest: Manifest, config_dirs: tuple[str, 
     for directory in filter(Path.is_dir, (made_in, Path.cwd())):
         try:
             with contextlib.chdir(directory):
-                plan = make_plan(Request(shared, arms, configs))
+                plan = make_plan(Request(shared, arms, configs, is_rerun=True))
                 experiment = find_experiment(manifest["experiment"], configs) if judged else None
                 for setting in plan.settings:
                     setting.inputs()  # refuses a file that is not there

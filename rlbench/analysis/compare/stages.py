@@ -34,7 +34,7 @@ def run_comparison(plan: Plan, rules: Rules, write: Write, files: Sequence[str])
     out = plan.out
     # The history is by far the largest table, and a comparison has no need of it.
     options = plan.options | {"raw": plan.options["raw"] and "raw" in plan.request.values}
-    options |= {"plot": True, "overwrite": True}  # `write` and `_protect` see to these
+    options |= {"plot": True}  # `write` sees to this
     # A legend names curves by the first columns that tell them apart: not by the tuned ones.
     tuned = {key for task in tasks for contender in task.contenders for key in contender.tuned}
     columns = sorted(plan.columns, key=tuned.__contains__)
@@ -60,7 +60,7 @@ def run_comparison(plan: Plan, rules: Rules, write: Write, files: Sequence[str])
         written.append(judge(tables))
         write(written[0], staging)
 
-    tables = run_sweep(dataclasses.replace(scoring, settings=winners), None, store, files)
+    tables = run_sweep(dataclasses.replace(scoring, settings=winners), None, store, files, True)
     return dataclasses.replace(written[0], winners=tables) if written else judge(tables)
 
 

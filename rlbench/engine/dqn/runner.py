@@ -10,7 +10,7 @@ import psutil
 from rlbench import exact
 from rlbench.arrays import Floats, Ints
 from rlbench.engine import sums, truth
-from rlbench.engine.block import Block, Entries, Keys, Layout, Status
+from rlbench.engine.block import Block, Entries, Keys, Layout, Status, Trial, witness_of
 from rlbench.engine.dqn.job import Job, job_of
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError
@@ -20,15 +20,18 @@ if TYPE_CHECKING:
 
 CACHE_BYTES = 2**23  # a stack whose updates touch more than this runs no faster for each seed
 MOST_ON_CPU, MOST_ON_GPU = 64, 1024
+TOLERANCE = 1e-4  # of single precision, after a few updates
 FEWEST = 2  # a single seed is trained twice over
 
 
 class DqnRunner:
     releases_gil = False
+    learner = ("dqn", None)
 
     def __init__(self, problem: Problem, keys: Keys) -> None:
         if find_spec("torch") is None:
             raise InputError('algo=dqn needs torch. Install it with: pip install ".[dqn]"')
+        self.problem = problem
         self._job = job = job_of(problem, keys)
         self.stack: int | None = _largest_stack(job)
         self._threshold = keys["solved_return"]
@@ -45,6 +48,7 @@ class DqnRunner:
             scores=(
                 "final_eval_return",
                 "mean_eval_return",
+                "late_eval_return",
                 *solving,
                 *(("final_rms",) if self._truth else ()),
                 *["truncated_evaluations"] * (job.eval_steps < job.time_limit),
@@ -75,12 +79,23 @@ class DqnRunner:
             value_sums=sums.of(values),
             history=trained.returns[:, None] if raw else None,
             weights=trained.weights,
+            witness=witness_of(trained.returns[0], *(w[0] for w in trained.weights.values())),
         )
 
+    def trials(self) -> dict[str, Trial]:
+        from rlbench.engine.dqn.experience import VARIANTS, learned
+
+        def trial(variant: str) -> Trial:
+            return Trial(lambda _: learned(variant), TOLERANCE, may_draw=False)
+
+        return {variant: trial(variant) for variant in VARIANTS}
+
     def _scores(self, trained: "Trained") -> dict[str, Floats]:
+        is_late = self.layout.points > self._job.hp.steps * 9 // 10
         scores = {
             "final_eval_return": trained.returns[:, -1],
             "mean_eval_return": trained.returns.mean(axis=1),
+            "late_eval_return": trained.returns[:, is_late].mean(axis=1),
             "truncated_evaluations": trained.cut.astype(float),
             "training_episodes": trained.episodes.astype(float),
             "truncated_episodes": trained.truncated.astype(float),

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 from numba.core.errors import NumbaWarning
 from numba.extending import is_jitted
 
-from rlbench.compiling import Kernel
-from rlbench.engine.algorithm import DRIVERS, PREDICTION, Algorithm
+from rlbench.arrays import Floats
+from rlbench.compiling import IS_COMPILING, Kernel
+from rlbench.engine.algorithm import DRIVERS, PREDICTION, Algorithm, is_estimate
 from rlbench.engine.drivers import Driver, Recorder, Tape
 from rlbench.engine.user.compiled import Clock, Learner, obstacle
 from rlbench.engine.user.guards import guarded
@@ -19,6 +21,7 @@ from rlbench.engine.user.loading import loaded
 from rlbench.engine.user.plain import PlainRun, call_back, calling_back, running
 from rlbench.engine.user.signature import Signature, read_signature
 from rlbench.engine.user.snapshot import Snapshot, take_snapshot
+from rlbench.engine.user.tables import Tables, tables_of
 from rlbench.engine.worlds import PythonWorld
 from rlbench.errors import InputError
 
@@ -51,10 +54,10 @@ class UserAlgorithm(Algorithm):
     name: str
     snapshot: Snapshot
     signature: Signature
-    _obstacles: dict[str, str]  # why it does not compile, by the types of its arguments
+    _obstacle: str | None  # why it runs as plain Python
 
     def __init__(self, name: str, snapshot: Snapshot, signature: Signature) -> None:
-        vars(self).update(name=name, snapshot=snapshot, signature=signature, _obstacles={})
+        vars(self).update(name=name, snapshot=snapshot, signature=signature, _obstacle=None)
         vars(self).update(kind=signature.kind, function=None, parameters=signature.parameters)
 
     __eq__, __hash__ = object.__eq__, object.__hash__
@@ -64,12 +67,24 @@ class UserAlgorithm(Algorithm):
         return self.signature.defaults
 
     @property
+    def meanings(self) -> dict[str, str]:
+        return self.signature.meanings
+
+    @property
+    def spare_tables(self) -> int:
+        return 2 * any(map(is_estimate, self.parameters))
+
+    @property
+    def is_users(self) -> bool:
+        return True
+
+    @property
     def is_local(self) -> bool:
         return False
 
     @property
     def is_compiled(self) -> bool:
-        return not self._obstacles
+        return IS_COMPILING and self._obstacle is None
 
     @property
     def identity(self) -> str:
@@ -77,21 +92,33 @@ class UserAlgorithm(Algorithm):
 
     def plain_driver(self) -> Driver:
         def drive(*arguments: Any) -> None:
-            with running(self.snapshot, self.name):
+            with self.running():
                 DRIVERS[self.kind](self._plain_learner(arguments))(*_with_own(arguments, ()))
 
         return drive
 
+    def running(self) -> AbstractContextManager[None]:
+        return running(self.snapshot, self.name)
+
+    def new_run(self, seed: int, arguments: dict[str, Any]) -> Callable[..., None]:
+        return PlainRun(self.snapshot, seed, arguments)
+
+    def _split(self, arguments: tuple[Any, ...]) -> tuple[dict[str, Any], Tables]:
+        own = dict(zip(self.parameters, arguments[_OWN], strict=False))
+        return own, tables_of(own, arguments[_OWN][len(own) :])
+
     def _plain_learner(self, arguments: tuple[Any, ...]) -> Callable[..., None]:
-        clock, own = _clock(arguments), dict(zip(self.parameters, arguments[_OWN], strict=True))
+        clock, (own, tables) = _clock(arguments), self._split(arguments)
         is_seeded = self.kind == PREDICTION and isinstance(arguments[_ENV].world, PythonWorld)
         run: PlainRun
 
-        def learn(*leading: Any) -> None:
+        def learn(table: Floats, *experience: Any) -> None:
             nonlocal run
             if (seed := clock.tick()) >= 0:
                 run = PlainRun(self.snapshot, None if is_seeded else int(seed), own)
-            run(*leading)
+            run(tables.to_give(table), *experience)
+            if self.kind == PREDICTION or clock.is_last():
+                tables.report(table)
 
         return learn
 
@@ -99,25 +126,26 @@ class UserAlgorithm(Algorithm):
         """Plays and measures the episodes compiled, which is most of the work of prediction."""
         tape = next(argument for argument in arguments if isinstance(argument, Tape))
         learn = partial(self._plain_learner(arguments), arguments[_TABLE])
-        with running(self.snapshot, self.name), calling_back(learn, tape) as own:
+        with self.running(), calling_back(learn, tape) as own:
             arguments = _with_own(arguments, own)
             driver = Algorithm(PREDICTION, call_back).compiled_driver(*arguments)
             assert driver is not None
             driver(*arguments)
 
     def compiled_driver(self, *arguments: Any) -> Driver | None:
-        types = str([type(value).__name__ for value in arguments[_OWN]])
-        fallback = self._call_back if self.kind == PREDICTION else None
-        if types in self._obstacles:
-            return fallback
-        try:
-            return partial(self._run_compiled, self._compile(arguments))
-        except Exception as error:  # numba raises many kinds
-            reason = obstacle(error, self.snapshot.sources) or type(error).__name__
-        if reason not in self._obstacles.values():
-            log.warning("%s runs as plain Python, which is far slower: %s.", self.name, reason)
-        self._obstacles[types] = reason
-        return fallback
+        if not IS_COMPILING:
+            return None
+        if self._obstacle is None:
+            try:
+                driver = self._compile(arguments)
+                return lambda *arguments: driver(*self._adapt(arguments))
+            except Exception as error:  # numba raises many kinds
+                self.keep_plain(obstacle(error, self.snapshot.sources) or type(error).__name__)
+        return self._call_back if self.kind == PREDICTION else None
+
+    def keep_plain(self, reason: str) -> None:
+        log.warning("%s runs as plain Python, which is far slower: %s.", self.name, reason)
+        vars(self).update(_obstacle=reason)
 
     def _compile(self, arguments: tuple[Any, ...]) -> Driver:
         for name in self.signature.left_alone:
@@ -126,21 +154,10 @@ class UserAlgorithm(Algorithm):
             return _kernel(self.snapshot, self.kind, self.name).specialised(*self._adapt(arguments))
 
     def _adapt(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        own = tuple(map(guarded, self.parameters, arguments[_OWN]))
-        return _with_own(arguments, (_clock(arguments), own))
-
-    def _run_compiled(self, driver: Driver, *arguments: Any) -> None:
-        try:
-            driver(*self._adapt(arguments))
-        except Exception as error:
-            # Machine code knows no lines. The sweep retries a failed block seed by seed.
-            if len(arguments[0]) == 1 and not isinstance(error, InterruptedError):
-                on_zero = "raise" if isinstance(error, ZeroDivisionError) else "ignore"
-                with np.errstate(divide=on_zero, invalid=on_zero):  # type: ignore[arg-type]
-                    self.plain_driver()(*arguments)
-                with running(self.snapshot, self.name):
-                    raise
-            raise
+        own, tables = self._split(arguments)
+        return _with_own(
+            arguments, (_clock(arguments), tables, tuple(map(guarded, own, own.values())))
+        )
 
 
 def _clock(arguments: tuple[Any, ...]) -> Clock:
@@ -156,4 +173,5 @@ def _with_own(arguments: tuple[Any, ...], own: tuple[Any, ...]) -> tuple[Any, ..
 def _kernel(snapshot: Snapshot, kind: str, name: str) -> Kernel[..., None]:
     with running(snapshot, name):
         learner = Learner(snapshot, kind)
-    return Kernel(DRIVERS[kind](learner), f"{name} (version {snapshot.hash})")
+    identity = f"{name} (version {snapshot.compile_key})"
+    return Kernel(DRIVERS[kind](learner), identity, is_cached=snapshot.compile_key == snapshot.hash)

@@ -16,6 +16,7 @@ from rlbench.engine.generators import library_seeds
 from rlbench.engine.user.guards import GuardedEnv, require_in_place
 from rlbench.engine.user.locations import Sources, place
 from rlbench.engine.user.snapshot import Snapshot
+from rlbench.engine.user.tables import Tables
 
 _CHECKED = INLINED | {"boundscheck": True, "error_model": "python"}
 
@@ -45,26 +46,37 @@ class Clock(NamedTuple):
             np.random.seed(for_numpy)
             random.seed(for_python)
 
+    def is_last(self) -> bool:
+        is_last: bool = self.progress[1] == 0
+        return is_last
+
 
 class Learner:
-    """Stands for the function in compiled code, where it takes a Clock and a tuple of arguments."""
+    """Stands for the function in compiled code, where it takes a Clock and its arguments."""
 
     def __init__(self, snapshot: Snapshot, kind: str) -> None:
-        self._hash = snapshot.hash
+        self._hash = snapshot.compile_key
         learn, functions = snapshot.copy()
         if learn in functions:
             _pass_by_position(learn)
 
         def predict(
             V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
-            clock: Clock, own: tuple[Any, ...],
+            clock: Clock, tables: Tables, own: tuple[Any, ...],
         ) -> None:  # fmt: skip
             clock.seed_libraries()
-            require_in_place(V, learn(V, states, actions, rewards, terminated, *own))
+            given = tables.to_give(V)
+            require_in_place(given, learn(given, states, actions, rewards, terminated, *own))
+            tables.report(V)
 
-        def control(Q: Floats, env: Any, clock: Clock, own: tuple[Any, ...]) -> None:
+        def control(
+            Q: Floats, env: Any, clock: Clock, tables: Tables, own: tuple[Any, ...]
+        ) -> None:
             clock.seed_libraries()
-            require_in_place(Q, learn(Q, GuardedEnv(env, Q.shape), *own))
+            given = tables.to_give(Q)
+            require_in_place(given, learn(given, GuardedEnv(env, Q.shape), *own))
+            if clock.is_last():
+                tables.report(Q)
 
         for function in functions:
             self._register(function, function)

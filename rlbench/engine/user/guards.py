@@ -14,6 +14,7 @@ from rlbench.algorithms.schedules import Decay, StepSize
 from rlbench.algorithms.traces import Trace, Traces
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import INLINED, inlined, inlined_methods
+from rlbench.engine.algorithm import is_table
 
 USE_STEP_SIZE = (
     "alpha is a schedule here, not a number. Multiply by step_size(alpha, s), or by "
@@ -183,7 +184,7 @@ def guarded(name: str, argument: Any) -> Any:
         return GuardedModel(argument)
     if isinstance(argument, list):
         return tuple(guarded(name, item) for item in argument)
-    if name in ("policy", "behavior") and argument is not None:  # other runs share them
+    if isinstance(argument, np.ndarray) and not is_table(name):  # a policy, which runs share
         return _read_only(argument)
     return argument
 

@@ -10,7 +10,7 @@ import numpy as np
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.traces import Trace
-from rlbench.engine.algorithm import CONTROL, LEADING, PREDICTION, WORKSPACES, is_table
+from rlbench.engine.algorithm import CONTROL, LEADING, MEANINGS, PREDICTION, WORKSPACES, is_table
 from rlbench.engine.user.snapshot import Snapshot
 from rlbench.errors import InputError
 
@@ -27,6 +27,7 @@ class Signature(NamedTuple):
     parameters: dict[str, inspect.Parameter]  # those that rlbench fills, after the leading ones
     defaults: dict[str, Any]
     left_alone: list[str]  # arguments whose default is an object, which no key could spell
+    meanings: dict[str, str]  # as in Algorithm
 
 
 def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signature:
@@ -41,7 +42,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
     if kind is None:
         raise InputError(f"it takes ({', '.join(each.name for each in found)}). {_EXPECTED}")
 
-    signature = Signature(kind, {}, {}, [])
+    signature = Signature(kind, {}, {}, [], {})
     for each in named[len(LEADING[kind]) :]:
         name = each.name
         default = each.default.item() if isinstance(each.default, np.generic) else each.default
@@ -62,7 +63,25 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
             continue
         annotation = _CHOICES[name] if _wants_enum(each, snapshot) else each.empty
         signature.parameters[name] = inspect.Parameter(name, each.kind, annotation=annotation)
+    # Of two names for one key, the longer is the less likely to mean something else.
+    for name in sorted(signature.parameters, key=len, reverse=True):
+        key = MEANINGS.get(name)
+        is_free = key not in (*signature.parameters, *signature.meanings.values())
+        if key and is_free and _could_mean(key, signature.defaults.get(name), kind):
+            signature.meanings[name] = key
     return signature
+
+
+def _could_mean(key: str, default: Any, kind: str) -> bool:
+    """`mu=0.9` is no behavior, and `eps=1e-8` no rate of exploration."""
+    if key == "epsilon" and kind != CONTROL:
+        return False
+    if default is None or key in ("policy", "behavior"):
+        return default in (None, "uniform", "optimal")
+    if key == "n":
+        return type(default) is int and default > 0
+    is_tiny = key == "epsilon" and type(default) is float and 0 < default < 1e-3
+    return type(default) in (int, float) and 0 <= default <= 1 and not is_tiny
 
 
 def _kind(names: list[str], snapshot: Snapshot) -> str | None:

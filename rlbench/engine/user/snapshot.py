@@ -12,10 +12,12 @@ import io
 import marshal
 import pickle
 import random
+import sys
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -30,13 +32,20 @@ from rlbench.engine.user.locations import Sources, is_own_file, lines_of, own_mo
 from rlbench.errors import InputError
 from rlbench.sources import digest
 
+_ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
+# The compile cache is keyed on the versions of these.
+_VERSIONED = {"rlbench", "numpy", "numba", "cloudpickle", *sys.stdlib_module_names}
+
 
 @dataclass(frozen=True)
 class Snapshot:
     payload: bytes = field(compare=False, repr=False)
     hash: str
+    # The hash, unless it uses a library: numba would freeze values there that the hash cannot see.
+    compile_key: str
     sources: Sources
     names: frozenset[str]  # the globals and attributes that its code mentions
+    attributes: frozenset[str]  # the attributes alone, and the helpers of rlbench's that it calls
     constants: frozenset[str | float]  # the text and numbers in its code
 
     def __hash__(self) -> int:
@@ -63,11 +72,15 @@ def take_snapshot(function: Callable[..., Any], files: Iterable[str] = ()) -> Sn
     reached = {code.co_filename for code in codes} - writer.borrowed_files
     sources = {file: lines_of(file) for file in reached}
     _refuse_late_imports(codes, sources)
+    version = digest(canonical.getvalue(), *("".join(lines_of(file)) for file in files))
+    steps = (step for code in codes for step in dis.get_instructions(code))
     return Snapshot(
         payload.getvalue(),
-        digest(canonical.getvalue(), *("".join(lines_of(file)) for file in files)),
+        version,
+        uuid.uuid4().hex if writer.uses_library else version,
         sources,
         frozenset(writer.helpers_used.union(*(code.co_names for code in codes))),
+        frozenset(writer.helpers_used | {s.argval for s in steps if s.opname in _ATTRIBUTE_LOADS}),
         frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
     )
 
@@ -133,8 +146,13 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._own = {"__main__", *own_modules()}
         self.borrowed_files: set[str] = set()
         self.helpers_used: set[str] = set()  # by their own names, whatever they were imported as
+        self.uses_library = False
 
     def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, ModuleType) or callable(obj):
+            home = getattr(obj, "__name__" if isinstance(obj, ModuleType) else "__module__", None)
+            is_library = home in sys.modules and home not in self._own
+            self.uses_library |= is_library and str(home).partition(".")[0] not in _VERSIONED
         if is_generator(obj):
             if obj in global_generators():  # np.random.rand is a method of one
                 return _global_generator, (global_generators().index(obj),)

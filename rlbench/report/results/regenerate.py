@@ -17,7 +17,7 @@ from rlbench.analysis.experiment import Experiment, experiment_names, find_exper
 from rlbench.errors import InputError, RunError
 from rlbench.report.results.drawing import draw, drawing_inputs, drawn_files
 from rlbench.report.results.page import refuse_foreign_page, write_page
-from rlbench.report.results.running import run_tables, table_files, table_inputs
+from rlbench.report.results.running import has_users_code, run_tables, table_files, table_inputs
 from rlbench.report.results.shelf import Shelf, open_shelf, refuse_foreign
 from rlbench.report.style import styled
 from rlbench.sweeps.interrupts import deaf_children, follow_parent
@@ -72,7 +72,8 @@ def regenerate(
     refuse_foreign_page(path)
 
     with open_shelf(path) as shelf:
-        stale = [e for e in entries if not redraw and (force or not _has_fresh_tables(e, shelf))]
+        doubted = [e for e in entries if has_users_code(e.plan) or not _has_fresh_tables(e, shelf)]
+        stale = [] if redraw else entries if force else doubted
         stale = [entry for entry in stale if _can_run(entry, is_required=bool(names) or force)]
         if redraw:
             _note_stale(entries, shelf, is_required=bool(names))
@@ -81,7 +82,7 @@ def regenerate(
             for entry in sorted(entries, key=lambda entry: entry in stale):
                 with _noting_errors(entry):
                     if entry in stale:
-                        _run(entry, shelf)
+                        _run(entry, shelf, force)
                     drawings.append(_draw(entry, shelf, drawers, force or redraw))
             for finish in drawings:
                 finish()
@@ -176,10 +177,10 @@ def _drawers(entries: list[Entry]) -> Iterator[Executor | None]:
         pool.shutdown(kill_workers=True)
 
 
-def _run(entry: Entry, shelf: Shelf) -> None:
+def _run(entry: Entry, shelf: Shelf, afresh: bool) -> None:
     log.info("Running %s.", entry.experiment.name)
     began = time.perf_counter()
-    run_tables(entry.experiment, entry.plan, shelf)
+    run_tables(entry.experiment, entry.plan, shelf, afresh)
     shelf.stamp(f"{entry.folder.name}/tables", entry.inputs, table_files(entry.folder))
     entry.run_seconds = time.perf_counter() - began
 

@@ -57,11 +57,16 @@ def table_files(folder: Path) -> list[Path]:
     return []
 
 
-def run_tables(experiment: Experiment, plan: Plan, shelf: Shelf) -> None:
+def has_users_code(plan: Plan) -> bool:
+    """No hash can then vouch for the stored tables."""
+    return any(setting.has_users_code for setting in plan.settings)
+
+
+def run_tables(experiment: Experiment, plan: Plan, shelf: Shelf, afresh: bool) -> None:
     """Runs in a private folder, so that an interrupted report goes on from its finished runs."""
     work, folder = shelf.private / "runs" / experiment.name, shelf.path / experiment.name
-    options = plan.options | {"out": str(work), "overwrite": True, "plot": False}
-    tables = run_sweep(replace(plan, options=options))
+    options = plan.options | {"out": str(work), "overwrite": afresh, "plot": False}
+    tables = run_sweep(replace(plan, options=options), may_drop=True)
     for entry in tables.manifest["settings"]:
         for message, seed in entry.get("errors", {}).items():
             algo = entry["config"]["algo"]
@@ -72,4 +77,5 @@ def run_tables(experiment: Experiment, plan: Plan, shelf: Shelf) -> None:
     manifest = stable_manifest(tables.manifest, plan.request)
     write_manifest(manifest | {"files": sorted(file.name for file in staged.iterdir())}, staged)
     publish(staged, folder, MANIFEST, [file.name for file in table_files(folder)])
-    shutil.rmtree(work)
+    if not has_users_code(plan):  # else the next report tests these runs, and reuses them
+        shutil.rmtree(work)

@@ -88,7 +88,8 @@ def refuse_foreign(folder: Path) -> None:
 def open_shelf(path: Path) -> Iterator[Shelf]:
     """Holds the folder's lock, waiting for any other report to finish with it."""
     shelf = Shelf(path)
-    if os.path.lexists(path / STAMPS) and not (_stamps(path) or shelf.private.is_dir()):
+    is_ours = _stamps(path) or shelf.private.is_dir() or any(path.glob(f"*/{BASELINE}"))
+    if os.path.lexists(path / STAMPS) and not is_ours:
         raise InputError(f"{path / STAMPS} is damaged, or was not written by report. Move it.")
     with ExitStack() as stack:
         try:

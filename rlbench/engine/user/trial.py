@@ -1,0 +1,98 @@
+"""Tries a user's function before a sweep relies on it."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from rlbench.arrays import Floats, Ints
+from rlbench.engine import experience
+from rlbench.engine.algorithm import PREDICTION
+from rlbench.engine.block import Keys
+from rlbench.engine.tabular import TabularRunner
+from rlbench.engine.user.algorithm import UserAlgorithm
+from rlbench.engine.user.locations import AlgorithmError
+from rlbench.envs.model import Problem
+from rlbench.errors import InputError
+
+STEPS_IN_ALL, FEWEST_STEPS = 20_000, 300  # that are played both ways: a sweep's, and a setting's
+_EXPLORING = {"epsilon_greedy", "epsilon", "expected_value"}
+_DIFFERS = (
+    "compiled, it gives other results than in Python. The usual causes are a list of whole "
+    "numbers such as [0] * n, a power of whole numbers, an overflow, or an unassigned variable"
+)
+
+log = logging.getLogger(__name__)
+
+
+def _tried(algorithm: UserAlgorithm, problem: Problem, setting: Keys) -> experience.Learned | None:
+    keys = experience.keys_for(algorithm, setting, experience.USUAL)
+    with suppress(AlgorithmError):
+        return experience.learn_somehow(algorithm, problem, keys, experience.LONG)
+    return None
+
+
+def explores_through_env(algorithm: UserAlgorithm, problem: Problem, keys: Keys) -> bool:
+    """False if neither its code nor its conduct shows that it asks `env` for epsilon."""
+    if algorithm.snapshot.attributes & _EXPLORING:
+        return True
+    learned = _tried(algorithm, problem, keys)
+    return learned is None or learned.asks_epsilon
+
+
+def try_out(algorithm: UserAlgorithm, runs: Sequence[tuple[TabularRunner, Ints]]) -> None:
+    """Refuses a function that learns nothing. Keeps it plain if compiling changes its meaning."""
+    seen: set[str] = set()
+    tried = []
+    for runner, seeds in runs:  # each value of each key once
+        values = {f"{id(runner.problem)}", *map(str, runner.keys.items())}
+        tried += [(runner, seeds)] * bool(values - seen)
+        seen |= values
+    if not any(_learns(algorithm, *run) for run in tried):
+        table = "V" if algorithm.kind == PREDICTION else "Q"
+        raise InputError(
+            f"algo={algorithm.name} never changes {table}, so it learns nothing. Change the table "
+            f"itself, as `{table} += ...` and `{table}[s] = ...` do; `{table} = {table} + ...` "
+            "makes a new one, which is lost."
+        )
+    if "gamma" not in (*algorithm.keys, *algorithm.meanings.values()):
+        for gamma in sorted({runner.gamma for runner, _ in runs} - {1})[:1]:
+            log.warning("%s takes no gamma, and is scored at gamma=%g.", algorithm.name, gamma)
+    steps = max(STEPS_IN_ALL // len(tried), FEWEST_STEPS)
+    for runner, seeds in tried:
+        runner.warm_up()
+        if algorithm.is_compiled and not _agrees(runner, seeds, steps):
+            algorithm.keep_plain(_DIFFERS)
+
+
+def _learns(algorithm: UserAlgorithm, runner: TabularRunner, seeds: Ints) -> bool:
+    """On fixed episodes or, as it may wait for many, in its first run."""
+    learned = _tried(algorithm, runner.problem, runner.keys)
+    if learned is None or not np.array_equal(learned.first, learned.last):
+        return True
+    first, last = (_values(runner, seeds[:1], n, True) for n in (0, runner.keys["episodes"]))
+    if first is None or last is None:  # its runs will say why they fail
+        return True
+    return bool(((first != last) & ~np.isneginf(last)).any())
+
+
+def _values(runner: TabularRunner, seeds: Ints, episodes: int, compiled: bool) -> Floats | None:
+    with suppress(Exception, SystemExit):
+        return runner.play(seeds, episodes, compiled).values
+    return None
+
+
+def _agrees(runner: TabularRunner, seeds: Ints, steps: int) -> bool:
+    """Over about so many steps: the first episodes of one run, or several whole runs."""
+    episodes, most, runs = min(1, runner.keys["episodes"]), runner.keys["episodes"], 1
+    with suppress(Exception):  # then Python must fail too
+        while 0 < (taken := runner.play(seeds[:1], episodes, True).steps[0]) < steps / 2:
+            if episodes == most:
+                runs = int(steps / taken)
+                break
+            episodes = min(most, 2 * episodes)
+    compiled, plain = (_values(runner, seeds[:runs], episodes, way) for way in (True, False))
+    if compiled is None or plain is None:
+        return compiled is plain
+    return np.allclose(compiled, plain, rtol=1e-9, atol=1e-12, equal_nan=True)
