@@ -7,6 +7,7 @@ The names are those of check_patches.py, and the keys go to `check`. DQN is chec
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -67,7 +68,7 @@ def main() -> int:
             lines = done.stdout.splitlines()
             # A patch that only crashes, or changes nothing, does not test the statistics.
             if is_bug:
-                moved = [line for line in lines if " was " in line and ", now " in line]
+                moved = [line for line in lines if re.search(" was .*(,| is) now ", line)]
                 is_right = done.returncode == 1 and bool(moved) and "failed:" not in done.stdout
                 outcome, shown = "caught" if is_right else "MISSED", moved[:1]
             else:

@@ -89,6 +89,10 @@ BUGS = {
         OFF_POLICY, "off_policy_td", "rho * (r", "(r", "time_limits", "off_policy_td"),
     "nstep_sarsa_no_gamma": Patch(
         CONTROL, "nstep_sarsa", "gamma * target", "target", "time_limits", "nstep_sarsa"),
+    "nstep_sarsa_off_by_one": Patch(
+        CONTROL, "nstep_sarsa", "<= tau + n ", "<= tau + n + 1 ", "time_limits", "nstep_sarsa"),
+    "sarsa_lambda_decays_without_gamma": Patch(
+        CONTROL, "sarsa_lambda", "(gamma * lam)", "(lam)", "time_limits", "sarsa_lambda"),
     "true_online_no_correction": Patch(
         PREDICTION, "true_online_td", "step * drift if", "0.0 if", "td_lambda", "true_online_td"),
     "epsilon_never_decays": Patch(
@@ -109,6 +113,9 @@ BUGS = {
         DQN, "targets", " * (1 - batch.terminated)", "", "dqn_values", "dqn"),
     "dqn_no_gamma": Patch(
         DQN, "targets", "hp.gamma * ", "", "dqn_values", "dqn"),
+    "double_dqn_networks_swapped": Patch(
+        DQN, "targets", "a_next = q(", "q, q_target = q_target, q; a_next = q(", "dqn_values",
+        "dqn"),
     "dqn_time_limit_as_termination": Patch(
         "rlbench/engine/dqn/environments.py", "step", "return r, s_next, terminated",
         "return r, s_next, terminated | (self._lengths == 0)", "dqn_values",

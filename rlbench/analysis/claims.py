@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, stdtrit
 
 from rlbench.analysis.selection import Missing, row
-from rlbench.sweeps.summary import CONFIDENCE, margin
+from rlbench.sweeps.intervals import TAIL, mean_interval, sd_of, share_interval, skew_of, student
 from rlbench.sweeps.tables import Tables
 
 SUPPORTED, CONTRADICTED = "supported", "contradicted"
@@ -62,7 +61,7 @@ class Evidence:
     low: float
     high: float
     measure: str
-    tail: float = (1 - CONFIDENCE) / 2
+    tail: float = TAIL
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -95,24 +94,20 @@ def every(parts: Iterable[Evidence]) -> Evidence:
 
 
 def mean(per_run: ArrayLike) -> Estimate:
-    """Student's interval. A failed or unpaired run makes it unknown, rather than drop out."""
+    """A failed or unpaired run makes it unknown, rather than drop out."""
     sample = np.asarray(per_run, float)
-    if len(sample) < 2:
-        return _student(float(sample[0]) if len(sample) else math.nan, math.nan, len(sample))
+    count = len(sample)
     with np.errstate(all="ignore"):
-        return _student(float(sample.mean()), float(sample.std(ddof=1)), len(sample))
+        value = float(sample.sum() / count)
+        sd, skew = (sample.std(ddof=1), skew_of(sample)) if count > 1 else (math.nan, 0.0)
+    return Estimate(value, lambda tail: _ends(mean_interval(value, sd, skew, count, tail)), count)
 
 
 def share(per_run: ArrayLike) -> Estimate:
-    """The share of runs for which something is true, with Clopper and Pearson's interval."""
+    """The share of runs for which something is true."""
     sample = np.asarray(per_run, float)
-    hits, misses = float(sample.sum()), float((1 - sample).sum())
-
-    def interval(tail: float) -> tuple[float, float]:
-        low = 0.0 if hits == 0 else float(betaincinv(hits, misses + 1, tail))
-        return low, 1.0 if misses == 0 else float(betaincinv(hits + 1, misses, 1 - tail))
-
-    return Estimate(hits / len(sample), interval, len(sample))
+    value, count = float(sample.mean()), len(sample)
+    return Estimate(value, lambda tail: _ends(share_interval(value, count, tail)), count)
 
 
 def exactly(value: float) -> Estimate:
@@ -121,22 +116,26 @@ def exactly(value: float) -> Estimate:
 
 
 def reported(tables: Tables, table: str, **wanted: Any) -> Estimate:
-    """The mean in one row of `curves` or `summary`, with the interval that the row implies."""
+    """The mean in one row of `curves` or `summary`, with Student's interval or the row's if wider."""
     found = row(tables, table, **wanted)
-    return _student(float(found["mean"]), float(run_sd(found)), int(found["seeds"]))
+    value, count = float(found["mean"]), int(found["seeds"])
+
+    def interval(tail: float) -> tuple[float, float]:
+        low, high = mean_interval(value, run_sd(found), 0.0, count, tail)
+        stretch = student(count, tail) / student(count)
+        shown = [value + stretch * (found[end] - value) for end in ("ci_low", "ci_high")]
+        return _ends((np.fmin(low, shown[0]), np.fmax(high, shown[1])))
+
+    return Estimate(value, interval, count)
 
 
 def run_sd(rows: Any) -> Any:
-    """The standard deviation of one run, from the rows of one setting's means and intervals."""
-    return (rows["ci_high"] - rows["ci_low"]) / 2 / margin(int(np.max(rows["seeds"])))
+    """The standard deviation of one run, for one setting's rows of `curves` or `summary`."""
+    return sd_of(rows, int(np.max(rows["seeds"])))
 
 
-def _student(value: float, sd: float, count: int) -> Estimate:
-    def interval(tail: float) -> tuple[float, float]:
-        half = float(stdtrit(count - 1, 1 - tail)) * sd / math.sqrt(max(count, 1))
-        return value - half, value + half
-
-    return Estimate(value, interval, count)
+def _ends(ends: tuple[Any, Any]) -> tuple[float, float]:
+    return float(ends[0]), float(ends[1])
 
 
 Test = Callable[[Tables], Evidence]

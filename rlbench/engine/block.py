@@ -32,6 +32,7 @@ class Block:
     scores: Floats  # [seed, score], in the order of Layout.scores
     curve_sums: Floats  # sums.of(curves [seed, metric * point]), see sums.py
     value_sums: Floats  # sums.of(final values [seed, entry]), entries as in Layout.entries
+    late_extremes: Floats  # [metric, 2]: the least and the most in any run's last tenth
     history: Floats | None  # [seed, metric, point], when asked for
     weights: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # each [seed, ...]
     error: str = ""  # why its runs failed
@@ -60,9 +61,11 @@ class Layout:
     metrics: tuple[str, ...]
     scores: tuple[str, ...]  # the columns of runs.csv
     entries: Entries | None
-    shares: tuple[str, ...] = ()  # scores that are 0 or 1
+    shares: tuple[str, ...] = ()  # metrics and scores that are 0 or 1
     partial: tuple[str, ...] = ()  # scores that only some runs have, NaN for the others
     truth: tuple[tuple[str, str, float], ...] = ()  # (metric, label, value): exact lines to draw
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of metrics
+    are_episodes: bool = False  # whether its metrics are each one episode's, and so noisy
 
 
 class Trial(NamedTuple):

@@ -31,6 +31,7 @@ class Recorder(NamedTuple):
     finals: Floats  # [run, metric]
     totals: Floats  # [run, metric], over the episodes after the burn-in
     late_totals: Floats  # the same, over the last tenth
+    late_extremes: Floats  # [metric, 2]: the least and the most in any run's last tenth
     truncations: Floats  # [run]
     steps: Floats  # [run]
     history: Floats  # [run, metric * point], or one row that every run reuses
@@ -48,6 +49,8 @@ class Recorder(NamedTuple):
         if episode > self.early:
             for m in range(self.totals.shape[1]):
                 self.late_totals[i, m] += self.latest[m]
+                self.late_extremes[m, 0] = min(self.late_extremes[m, 0], self.latest[m])
+                self.late_extremes[m, 1] = max(self.late_extremes[m, 1], self.latest[m])
         if episode != self.points[point]:
             return point
         if self.halt[0]:

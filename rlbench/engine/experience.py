@@ -36,6 +36,7 @@ LONG = (
     Episode((0, 1, 0, 1, 2, 2, END), (0, 2, 0, 1, 1, 2, 0), (1.5, -2, 0.25, 3, -1, 2)),
     Episode((2, 0, 2, 1, 0), (1, 1, 1, 0, 2), (-3, 0.5, 2, -0.75)),
     Episode((1, END), (2, 0), (-4,)),
+    Episode((1, 1, 1, END), (0, 0, 1, 0), (-9, -7, 1)),  # an update moves the greedy action
     Episode((0, 0, 2, 1, 2, END), (0, 2, 0, 2, 1, 0), (2, -1.25, 0, 1, 5)),
 )
 SHORT = (Episode((0, 1, 0), (1, 2, 0), (-1.5, 2)), Episode((1, 0, END), (2, 1, 0), (0.5, -3)))
@@ -181,7 +182,7 @@ def trials(algorithm: Algorithm, problem: Problem, setting: Keys) -> dict[str, T
     # One that picks its own actions has other outcomes, which cannot be compared with these.
     keys = keys_for(algorithm, setting, USUAL)
     own = ", own actions" * learn_somehow(algorithm, problem, keys, LONG).strays
-    found = {}
+    found: dict[str, Trial] = {}
     for name, fixed in {f"usual{own}": USUAL, f"other{own}": OTHER, "greedy": GREEDY}.items():
         if name != "greedy" or algorithm.kind != PREDICTION:
             found |= {name: trial(fixed, LONG), f"{name}, short": trial(fixed, SHORT, name)}

@@ -4,18 +4,29 @@ Each sum is kept as a rounded total plus what rounding lost, about 106 bits in a
 addition does not reach the 53 bits that are reported.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlbench.arrays import Floats
 from rlbench.compiling import inlined
 
-TOTAL, TOTAL_LOST, SQUARES, SQUARES_LOST = range(4)
+TOTAL, SQUARES, CUBES = 0, 2, 4  # each is followed by what it has lost
+LEAST, MOST = 6, 7
+
+
+class Moments(NamedTuple):
+    mean: Floats
+    sd: Floats  # of the sample; NaN for a single seed
+    skew: Floats
+    least: Floats
+    most: Floats
 
 
 def empty(size: int) -> Floats:
-    return np.zeros((4, size))
+    sums = np.zeros((8, size))
+    sums[LEAST], sums[MOST] = np.inf, -np.inf
+    return sums
 
 
 @inlined
@@ -31,36 +42,44 @@ def add(sums: Floats, row: Floats) -> None:
     """Add one seed's numbers. Meant for compiled code; from Python, use `of`."""
     for i in range(len(row)):
         sums[TOTAL, i], lost = _two_sum(sums[TOTAL, i], row[i])
-        sums[TOTAL_LOST, i] += lost
+        sums[TOTAL + 1, i] += lost
     for i in range(len(row)):
         sums[SQUARES, i], lost = _two_sum(sums[SQUARES, i], row[i] * row[i])
-        sums[SQUARES_LOST, i] += lost
+        sums[SQUARES + 1, i] += lost
+    for i in range(len(row)):
+        sums[CUBES, i], lost = _two_sum(sums[CUBES, i], row[i] * row[i] * row[i])
+        sums[CUBES + 1, i] += lost
+    for i in range(len(row)):
+        sums[LEAST, i] = row[i] if row[i] < sums[LEAST, i] else sums[LEAST, i]
+        sums[MOST, i] = row[i] if row[i] > sums[MOST, i] else sums[MOST, i]
 
 
 def merge(sums: Floats, more: Floats) -> None:
     """Add `more` into `sums`."""
     with np.errstate(invalid="ignore", over="ignore"):
-        sums[::2], lost = _two_sum(sums[::2], more[::2])
-        sums[1::2] += lost + more[1::2]
+        sums[:LEAST:2], lost = _two_sum(sums[:LEAST:2], more[:LEAST:2])
+        sums[1:LEAST:2] += lost + more[1:LEAST:2]
+    sums[LEAST], sums[MOST] = np.fmin(sums[LEAST], more[LEAST]), np.fmax(sums[MOST], more[MOST])
 
 
 def of(rows: Floats) -> Floats:
     """The sums of a [seed, number] array."""
-    sums = empty(rows.shape[1])
-    one = empty(rows.shape[1])
+    sums, one = empty(rows.shape[1]), empty(rows.shape[1])
     with np.errstate(over="ignore"):
         for row in rows:
-            one[TOTAL], one[SQUARES] = row, row * row
+            one[::2], one[MOST] = (row, row * row, row * row * row, row), row
             merge(sums, one)
     return sums
 
 
-def mean_and_sd(sums: Floats, count: Floats | int) -> tuple[Floats, Floats]:
-    """The mean and the sample standard deviation, which is NaN for a single seed."""
+def moments(sums: Floats, count: int) -> Moments:
     with np.errstate(all="ignore"):
-        total, squares = np.where(np.isfinite(sums[::2]), sums[::2] + sums[1::2], sums[::2])
+        rounded, lost = sums[:LEAST:2], sums[1:LEAST:2]
+        total, squares, cubes = np.where(np.isfinite(rounded), rounded + lost, rounded)
         mean = total / count
         spread = squares - total * mean
-        # Equal numbers leave only rounding error here.
+        # Equal numbers leave only rounding error here, and nearly equal ones in the skew.
         spread[spread < 8 * np.finfo(float).eps * squares] = 0
-        return mean, np.sqrt(spread / (np.asarray(count) - 1))
+        skew = (cubes - 3 * mean * squares + 2 * count * mean**3) / spread**1.5 * count**0.5
+        skew = np.where((spread > 1e-8 * squares) & np.isfinite(skew), skew, 0.0)
+        return Moments(mean, np.sqrt(spread / np.float64(count - 1)), skew, *sums[LEAST:])

@@ -110,6 +110,7 @@ class TabularRunner(ABC):
         if masks:
             masks.tables = [table for table in space.estimates if table.ndim == 2]
         recorder = self._recorder(len(seeds), raw)._replace(episodes=episodes)
+        recorder.late_extremes[:] = np.inf, -np.inf
         with open_world(self.problem, masks) as world, np.errstate(all="ignore"):
             run = padded(1, RUN).view(np.recarray)[0]
             arguments = self._arguments(seeds, world, run, space, recorder, masks)
@@ -141,6 +142,7 @@ class TabularRunner(ABC):
             scores=scores,
             curve_sums=recorder.curve_sums,
             value_sums=recorder.value_sums,
+            late_extremes=recorder.late_extremes,
             history=recorder.history.reshape(len(seeds), -1, len(recorder.points)) if raw else None,
             witness=witness_of(scores[:1], recorder.values[:1]),
         )
@@ -180,6 +182,7 @@ class TabularRunner(ABC):
             finals=np.zeros((runs, metrics)),
             totals=padded(runs * metrics).reshape(runs, metrics),
             late_totals=padded(runs * metrics).reshape(runs, metrics),
+            late_extremes=padded(2 * metrics).reshape(metrics, 2),
             truncations=padded(runs),
             steps=padded(runs),
             history=np.zeros((runs if raw else 1, metrics * len(points))),
@@ -247,7 +250,8 @@ class PredictionRunner(TabularRunner):
                 metrics.append("squared_error")
                 if keys["flip_at"] is None:
                     lines.append(("estimate", "exact", float(values[self.watched])))
-        self.layout = self._layout(0, metrics, entries, (), truth=tuple(lines))
+        ranges = dict.fromkeys(("rms", "squared_error"), (0.0, np.inf))
+        self.layout = self._layout(0, metrics, entries, (), truth=tuple(lines), ranges=ranges)
 
     def _entries(self) -> Ints:
         return np.flatnonzero(self.problem.action_counts)
@@ -292,8 +296,24 @@ class ControlRunner(TabularRunner):
             scores = ("q_rms",)
             if keys["regret"]:
                 scores += ("greedy_optimal", "greedy_terminates", "greedy_regret")
+        limit = keys["max_episode_steps"]
+        ranges = {
+            "episode_return": truth.return_range(problem, 1.0, limit),
+            "discounted_return": truth.return_range(problem, self.gamma, limit),
+            "episode_length": (1.0, limit),
+            "first_action_share": (0.0, 1.0),
+        }
+        shares = (*scores[1:3], "first_action_share", "final_first_action_share")
         self.layout = self._layout(
-            1, metrics, entries, scores, shares=scores[1:3], partial=scores[3:], truth=lines
+            1,
+            metrics,
+            entries,
+            scores,
+            shares=shares,
+            partial=scores[3:],
+            truth=lines,
+            ranges=ranges,
+            are_episodes=True,
         )
 
     def _entries(self) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from rlbench import exact
 from rlbench.arrays import Bools, Floats
 from rlbench.engine.block import Entries
-from rlbench.envs.model import Log, Mdp, Problem
+from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.envs.policies import read_policy, uniform
 from rlbench.errors import InputError
 
@@ -22,6 +22,7 @@ _cached = lru_cache(maxsize=16)
 
 optimal_q = _cached(exact.optimal_q)
 reachable = _cached(exact.reachable)
+best_return = _cached(exact.best_return)
 
 
 @_cached
@@ -150,7 +151,7 @@ def best_lines(
     """
     reached = exact.start_return(mdp, aim, discount, limit)
     is_same_task = discount == gamma and gamma**limit < 1e-16
-    best = reached if is_same_task else exact.best_return(mdp, discount, limit, epsilon)
+    best = reached if is_same_task else best_return(mdp, discount, limit, epsilon)
     is_best = reached >= best - 1e-9 * abs(best) - 1e-12
     labels = (BEST_SOFT, SOFT) if epsilon else (OPTIMAL, GREEDY)
     lines = zip(labels, (reached,) if is_best else (best, reached), strict=False)
@@ -178,3 +179,21 @@ def return_lines(
         for label, value in lines[discount].items()
         if math.isfinite(value)
     )
+
+
+@_cached
+def return_range(problem: Problem, discount: float, time_limit: int) -> tuple[float, float]:
+    """Bounds on an episode's return, from those on the rewards."""
+    if isinstance(problem, Stepped):
+        onward = last = np.array(problem.rewards)
+    elif isinstance(problem, Mdp) and not problem.reward_sd.any():
+        onward, last = problem.reward[~problem.terminated], problem.reward
+    else:
+        return -math.inf, math.inf
+    # Each reward but the last comes from a step that goes on. A discount brings them nearer to 0.
+    steps = min(time_limit - 1, 1 / (1 - discount) if discount < 1 else math.inf)
+    low = (steps and steps * onward.min(initial=0)) + last.min(initial=0)
+    high = (steps and steps * onward.max(initial=0)) + last.max(initial=0)
+    if isinstance(problem, Mdp) and len(problem.reward) == problem.legal.sum() and (problem.start == 1).any():
+        high = np.fmin(high, best_return(problem, discount, time_limit, 0.0))  # luck plays no part
+    return float(low), float(high)

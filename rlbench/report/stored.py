@@ -35,11 +35,12 @@ def by_setting(tables: Tables, table: pd.DataFrame) -> list[Columns]:
 
 def summaries_of(tables: Tables) -> list[Summary]:
     """What the sweep announced when it ended."""
+    fields = [name for name in Score._fields if name in tables.summary]  # format 1 has no run_sd
     parts = (by_setting(tables, table) for table in (tables.summary, tables.truth, tables.values))
     return [
         Summary(
             setting={key: entry["config"].get(key) for key in tables.keys},
-            scores={row[0]: Score(*row[1:]) for row in _rows(scores, "score", *Score._fields)},
+            scores={row[0]: Score(*row[1:]) for row in _rows(scores, "score", *fields)},
             diverged=int(scores["diverged"][0]),
             failed=int(scores["failed"][0]),
             errors=entry.get("errors", {}),

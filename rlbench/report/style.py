@@ -128,8 +128,9 @@ def axis_label(name: str) -> str:
     kind, _, metric = name.partition("_")
     if name in _LABELS:
         return _LABELS[name]
-    if kind in ("final", "mean") and metric:
-        return f"{axis_label(metric)}, {'at the end' if kind == 'final' else 'mean over the run'}"
+    spans = {"final": "at the end", "mean": "mean over the run", "late": "last tenth of the run"}
+    if kind in spans and metric:
+        return f"{axis_label(metric)}, {spans[kind]}"
     return literal(name if "." in name else name.replace("_", " ").capitalize())
 
 

@@ -1,6 +1,7 @@
 """A sweep's scores as text. Imports neither pandas nor matplotlib, so that it can come early."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -36,6 +37,7 @@ _HEADINGS = {
     "mean_eval_return": "mean return",
     "solved": "solved",
     "steps_to_solve": "steps to solve",
+    "late_episode_return": "late return",
     "final_episode_return": "final return",
     "mean_episode_return": "mean return",
     "greedy_optimal": "optimal",
@@ -43,10 +45,12 @@ _HEADINGS = {
     "greedy_regret": "regret",
     "final_rms": "final RMS error",
     "mean_rms": "mean RMS error",
+    "late_discounted_return": "late discounted",
     "final_discounted_return": "final discounted",
     "mean_discounted_return": "mean discounted",
     "final_estimate": "final estimate",
     "final_squared_error": "final squared error",
+    "late_first_action_share": "late first-action share",
     "final_first_action_share": "final first-action share",
     "mean_first_action_share": "mean first-action share",
     "truncated_episodes": "truncated",
@@ -67,6 +71,7 @@ _NOTES = {
     "truncated_evaluations": "evaluations cut: greedy episodes that were stopped before they "
     "ended, and count with their return so far. eval_steps= lets them go on.",
 }
+_UNTRUSTED = " ± ?"
 _TOTALS = ("truncated_episodes", "truncated_evaluations")
 
 Columns = dict[str, list[str]]  # heading -> cells
@@ -78,12 +83,16 @@ def format_summaries(summaries: Sequence[Summary]) -> str:
     paragraphs = [paragraph for group in groups for paragraph in _group(group) if paragraph]
     shown = {score for group in groups for score in _scores(group)}
     notes = [note for score, note in _NOTES.items() if score in shown]
-    if any("±" in paragraph or "% [" in paragraph for paragraph in paragraphs):
+    if any(_UNTRUSTED in paragraph for paragraph in paragraphs):
+        notes.insert(0, "± ?: a few rare runs carry the variance, so no interval can be trusted.")
+    if any(re.search(r"± |[\d%] \[", paragraph) for paragraph in paragraphs):
         notes.insert(0, "Intervals are 95%, over seeds.")
     if any(score.startswith("mean_") for score in shown):
         has_burn_in = any(summary.setting.get("burn_in") for summary in summaries)
         span = "the episodes after burn_in" if has_burn_in else "the whole run"
-        notes.insert(0, f"final: at the end of a run. mean: over {span}.")
+        notes.insert(0, f"mean: over {span}.")
+    spans = {"late_": "late: over the last tenth of a run.", "final_": "final: at the end of a run."}
+    notes[:0] = [note for kind, note in spans.items() if any(s.startswith(kind) for s in shown)]
     return "\n\n".join(filter(None, [*paragraphs, _wrapped(" ".join(notes))]))
 
 
@@ -153,10 +162,16 @@ def _key_cell(value: object) -> str:
 
 def _scores(group: list[Summary]) -> list[str]:
     present = {score for summary in group for score in summary.scores}
+    present -= {score.replace("late_", "final_") for score in present if _is_late(score)}
     for total in present.intersection(_TOTALS):
         if not any(total in each.scores and each.scores[total].mean > 0 for each in group):
             present.remove(total)
     return [score for score in _HEADINGS if score in present and not is_repeat(score, group)]
+
+
+def _is_late(score: str) -> bool:
+    """These stand in for a final score that is one noisy episode."""
+    return score.startswith("late_") and score in _HEADINGS
 
 
 def _cell(summary: Summary, name: str) -> str:
@@ -168,7 +183,11 @@ def _cell(summary: Summary, name: str) -> str:
     if name in _SHARES:
         return _share(score)
     count = f" (n={score.seeds:,})" if name == "steps_to_solve" else ""
-    return estimate(*score[:3]) + count
+    return estimate(*score[:3]) + count + _UNTRUSTED * _lacks_interval(score)
+
+
+def _lacks_interval(score: Score) -> bool:
+    return score.run_sd > 0 and math.isnan(score.ci_low)
 
 
 def _share(score: Score) -> str:

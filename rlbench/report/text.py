@@ -15,8 +15,10 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def estimate(mean: float, low: float, high: float) -> str:
-    """`mean ± half` for an interval about the mean, to the digits that the interval supports."""
+    """`mean ± half`, or both ends if they are lopsided, to the digits that the interval supports."""
     half = (high - low) / 2
+    if abs(high - mean - half) > 0.1 * half > 1e-13 * abs(mean):
+        return interval(mean, low, high)
     if not math.isfinite(half):
         return f"{mean:#.4g}" if abs(mean) < 999 and mean % 1 else number(mean)
     if not 1e-6 < half < 1e9 or abs(mean) >= 1e9:

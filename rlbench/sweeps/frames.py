@@ -8,8 +8,9 @@ import pandas as pd
 
 from rlbench.engine.block import Status
 from rlbench.engine.updates import Update
+from rlbench.sweeps.intervals import band, share_interval
 from rlbench.sweeps.outcome import Outcome
-from rlbench.sweeps.summary import Score, Summary, margin
+from rlbench.sweeps.summary import Score, Summary
 
 CHUNK_ROWS = 200_000
 
@@ -53,7 +54,7 @@ class Frames:
             return {
                 layout.axis: np.tile(layout.points, len(layout.metrics)),
                 "metric": np.repeat(np.array(layout.metrics, object), len(layout.points)),
-                **_estimates(*outcome.curves, len(outcome.seeds)),
+                **_estimates(outcome),
             }
 
         columns = (*self._axes, "metric", *Score._fields)
@@ -75,18 +76,19 @@ class Frames:
             if summary.values:
                 entries, mean, low, high = summary.values
                 piece = {"state": entries.states, "value": mean, "exact": entries.exact}
-                piece |= {"ci_low": low, "ci_high": high}
+                piece |= {"ci_low": low, "ci_high": high, "run_sd": self._outcomes[index].values.sd}
                 actions = {} if entries.actions is None else {"action": entries.actions}
                 pieces.append((index, piece | actions))
-        return self._table(pieces, ("state", "action", "value", "exact", "ci_low", "ci_high"))
+        columns = ("state", "action", "value", "exact", "ci_low", "ci_high", "run_sd")
+        return self._table(pieces, columns)
 
     def summary(self) -> pd.DataFrame:
         rows = [
-            (index, name, *score, summary.diverged, summary.failed)
+            (index, name, *score[:-1], summary.diverged, summary.failed, score.run_sd)
             for index, summary in enumerate(self._summaries)
             for name, score in summary.scores.items()
         ]
-        return self._from_rows(rows, ("score", *Score._fields, "diverged", "failed"))
+        return self._from_rows(rows, ("score", *Score._fields[:-1], "diverged", "failed", "run_sd"))
 
     def truth(self) -> pd.DataFrame:
         rows = [(i, *line) for i, layout in enumerate(self._layouts) for line in layout.truth]
@@ -125,11 +127,12 @@ class Frames:
         yield self._table(pieces, columns)
 
 
-def _estimates(mean: Any, sd: Any, count: int) -> dict[str, Any]:
-    half = margin(count) * sd
-    return {
-        "mean": mean,
-        "ci_low": mean - half,
-        "ci_high": mean + half,
-        "seeds": np.full(len(mean), count),
-    }
+def _estimates(outcome: Outcome) -> dict[str, Any]:
+    layout, curves, count = outcome.layout, outcome.curves, len(outcome.seeds)
+    limits = [layout.ranges.get(metric, (-np.inf, np.inf)) for metric in layout.metrics]
+    least, most = np.reshape(limits, (-1, 2)).repeat(len(layout.points), axis=0).T
+    low, high = band(curves, count, (least, most))
+    is_share = np.isin(layout.metrics, layout.shares).repeat(len(layout.points))
+    low[is_share], high[is_share] = share_interval(curves.mean[is_share], count)
+    numbers = (curves.mean, low, high, np.full(len(low), count), curves.sd)
+    return dict(zip(Score._fields, numbers, strict=True))

@@ -13,7 +13,7 @@ import safetensors.numpy
 from rlbench.arrays import Ints
 from rlbench.engine.block import Block
 
-_ARRAYS = ("seeds", "status", "scores", "curve_sums", "value_sums", "history")
+_ARRAYS = ("seeds", "status", "scores", "curve_sums", "value_sums", "late_extremes", "history")
 # With a write-ahead log, a commit does not wait for the disk, so every block can have its own.
 # Exclusive locking keeps that log from needing shared memory, which network disks lack.
 _SCHEMA = """

@@ -27,7 +27,7 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
         episodes += runs * int(layout.points[-1])
         rows = points * metrics + (len(layout.entries.exact) if layout.entries else 0)
         table_rows += rows
-        size += rows * (label + 6 * _NUMBER_BYTES + 4 * _STORED_BYTES)
+        size += rows * (label + 7 * _NUMBER_BYTES + 8 * _STORED_BYTES)
         size += runs * (label + len(layout.scores) * (_NUMBER_BYTES + _STORED_BYTES))
         if plan.options["raw"]:
             history_rows += runs * points

@@ -23,6 +23,7 @@ class Outcome:
         self.status = np.zeros(len(seeds), np.int8)
         self.scores = np.empty((len(seeds), len(layout.scores)))
         self.errors: dict[str, int] = {}  # message -> the first seed that failed with it
+        self.late_extremes = np.tile([np.inf, -np.inf], (len(layout.metrics), 1))  # as in Block
         self.witness = ""  # of its first seed
         self._curve_sums: Floats | None = None
         self._value_sums: Floats | None = None
@@ -41,6 +42,8 @@ class Outcome:
         else:
             sums.merge(self._curve_sums, block.curve_sums)
             sums.merge(self._value_sums, block.value_sums)
+        least, most = np.transpose([self.late_extremes, block.late_extremes])
+        self.late_extremes = np.column_stack([least.min(axis=1), most.max(axis=1)])
         if rows[0] == 0:
             self.witness = block.witness
         if block.error:
@@ -51,15 +54,21 @@ class Outcome:
             self._fetches.append(fetch)
 
     @cached_property
-    def curves(self) -> tuple[Floats, Floats]:
-        """The mean and standard deviation over seeds, by metric and then point."""
+    def curves(self) -> sums.Moments:
+        """Over seeds, by metric and then point."""
         assert self._curve_sums is not None
-        return sums.mean_and_sd(self._curve_sums, len(self.seeds))
+        return sums.moments(self._curve_sums, len(self.seeds))
 
     @cached_property
-    def values(self) -> tuple[Floats, Floats]:
+    def values(self) -> sums.Moments:
         assert self._value_sums is not None
-        return sums.mean_and_sd(self._value_sums, len(self.seeds))
+        return sums.moments(self._value_sums, len(self.seeds))
+
+    @cached_property
+    def is_deterministic(self) -> bool:
+        """Whether several runs agree in every number, as on a log."""
+        is_same = (part.least == part.most for part in (self.curves, self.values))
+        return len(self.seeds) > 1 and all(map(np.all, is_same)) and not (np.ptp(self.scores, axis=0) > 0).any()
 
     def count(self, status: Status) -> int:
         return int(np.count_nonzero(self.status == status))
@@ -103,6 +112,7 @@ def failed_block(layout: Layout, seeds: Ints, error: str) -> Block:
         scores=np.full((len(seeds), len(layout.scores)), np.nan),
         curve_sums=sums.empty(curve_size) + np.nan,
         value_sums=sums.empty(len(layout.entries.exact) if layout.entries else 0) + np.nan,
+        late_extremes=np.full((len(layout.metrics), 2), np.nan),
         history=None,
         error=error,
     )

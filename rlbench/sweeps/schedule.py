@@ -123,7 +123,7 @@ class Schedule:
         layout = job.runner.layout
         curves = len(layout.metrics) * len(layout.points)
         values = len(layout.entries.exact) if layout.entries else 0
-        return 4 * (curves + values) + runs * (self._raw * curves + values + len(layout.scores))
+        return 8 * (curves + values) + runs * (self._raw * curves + values + len(layout.scores))
 
     def _block_size(self, job: Job, affordable: float, workers: int) -> int:
         if job.runner.stack:  # a stack is the faster the larger it is, so make them few and even

@@ -1,16 +1,13 @@
 """Each setting's scores with 95% intervals. Needs no pandas, so that they can be shown early."""
 
-from functools import cache
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlbench.arrays import Floats
 from rlbench.engine.block import Entries, Status
+from rlbench.sweeps.intervals import Ends, band, score_interval, share_interval
 from rlbench.sweeps.outcome import Outcome
-
-CONFIDENCE = 0.95
 
 
 class Score(NamedTuple):
@@ -18,6 +15,7 @@ class Score(NamedTuple):
     ci_low: float
     ci_high: float
     seeds: int
+    run_sd: float = np.nan
 
 
 class Values(NamedTuple):
@@ -43,24 +41,6 @@ class Summary(NamedTuple):
         return max(score.seeds for score in self.scores.values())
 
 
-@cache
-def margin(count: int) -> float:
-    """Half the width of Student's interval for a mean, in standard deviations."""
-    if count < 2:
-        return np.nan
-    from scipy.special import stdtrit
-
-    return float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) / np.sqrt(count))
-
-
-def share_interval(share: float, count: float) -> tuple[float, float]:
-    """Wilson's interval, which keeps a width when every run agrees."""
-    spread = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / count
-    half = (spread * share * (1 - share) + spread**2 / 4) ** 0.5
-    low, high = ((share + spread / 2 + side * half) / (1 + spread) for side in (-1, 1))
-    return (0.0 if share == 0 else low), (1.0 if share == 1 else high)
-
-
 def summarise(setting: dict[str, Any], outcome: Outcome) -> Summary:
     layout, scores = outcome.layout, {}
     with np.errstate(all="ignore"):
@@ -68,20 +48,36 @@ def summarise(setting: dict[str, Any], outcome: Outcome) -> Summary:
             if name in layout.partial:
                 column = column[~np.isnan(column) | (outcome.status == Status.FAILED)]
             count = len(column)
-            mean = float(column.sum() / count)
-            half = margin(count) * float(column.std(ddof=1)) if count > 1 else np.nan
-            is_share = name in layout.shares
-            low, high = share_interval(mean, count) if is_share else (mean - half, mean + half)
-            scores[name] = Score(mean, low, high, count)
+            mean, sd = column.sum() / count, column.std(ddof=1) if count > 1 else np.nan
+            low, high = _interval(outcome, name, column) if count else (np.nan, np.nan)
+            scores[name] = Score(float(mean), float(low), float(high), count, float(sd))
     diverged, failed = outcome.count(Status.DIVERGED), outcome.count(Status.FAILED)
     errors = dict(sorted(outcome.errors.items()))
     return Summary(setting, scores, diverged, failed, errors, layout.truth, _values(outcome))
 
 
+def _interval(outcome: Outcome, score: str, runs: Floats) -> Ends:
+    layout, mean = outcome.layout, runs.mean()
+    if score in layout.shares:
+        return share_interval(mean, len(runs))
+    if outcome.is_deterministic:
+        return mean, mean
+    kind, _, metric = score.partition("_")
+    if metric not in layout.metrics or kind not in ("final", "late", "mean"):
+        return score_interval(runs, (0, 0), layout.ranges.get(score, (0, np.inf)))
+    # One far episode is all of a final score, but a part of a mean. An error that is far off
+    # stays so for many episodes.
+    episodes = int(layout.points[-1])
+    late = 1 / (episodes - episodes * 9 // 10) if layout.are_episodes else 1
+    weight = {"final": 1, "late": late, "mean": late / 10}[kind]
+    least, most = outcome.late_extremes[layout.metrics.index(metric)]
+    centre = outcome.scores[:, layout.scores.index(f"late_{metric}")].mean()
+    worst = weight * (centre - least), weight * (most - centre)
+    return score_interval(runs, worst, layout.ranges.get(metric, (-np.inf, np.inf)))
+
+
 def _values(outcome: Outcome) -> Values | None:
     if outcome.layout.entries is None:
         return None
-    mean, sd = outcome.values
-    with np.errstate(all="ignore"):
-        half = margin(len(outcome.seeds)) * sd
-        return Values(outcome.layout.entries, mean, mean - half, mean + half)
+    low, high = band(outcome.values, len(outcome.seeds))
+    return Values(outcome.layout.entries, outcome.values.mean, low, high)

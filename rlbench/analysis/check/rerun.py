@@ -14,6 +14,7 @@ import numpy as np
 from rlbench.analysis.check.baseline import read_baseline
 from rlbench.analysis.check.claims import compare_claims
 from rlbench.analysis.check.differences import compare, is_identical
+from rlbench.analysis.check.format1 import as_format_1
 from rlbench.analysis.check.sketch import SUBSETS, Sketch, setting_name, sketches
 from rlbench.analysis.check.statistics import FEW
 from rlbench.analysis.check.targets import Target
@@ -160,7 +161,8 @@ class _Check:
         tables = run_sweep(plan)
         if tables.settings.duplicated().any():
             raise InputError(f"{self.target.name}: two settings are the same in every column.")
-        return dict(zip(seeds, sketches(tables).values(), strict=True)), tables
+        alike = as_format_1(tables) if self.target.manifest["format"] == 1 else tables
+        return dict(zip(seeds, sketches(alike).values(), strict=True)), tables
 
 
 def _damaged_files(target: Target) -> Iterator[Finding]:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from rlbench.arrays import Floats, Ints
 from rlbench.sources import digest
+from rlbench.sweeps.intervals import sd_of
 from rlbench.sweeps.manifest import seeds_of
 from rlbench.sweeps.setting import name_of
-from rlbench.sweeps.summary import margin
 from rlbench.sweeps.tables import Tables
 
 # Numbers closer than these are the same. The digits that a baseline keeps are finer than both.
@@ -131,7 +131,7 @@ def sketches(tables: Tables) -> dict[str, Sketch]:
         scores = np.array([columns[name][run_rows] for name in names])
         known = value_rows[~np.isnan(exact[value_rows])]
         truths = np.concatenate([exact[known], line_values[truth_rows]])
-        labels = [f"exact {label}" for label in (*values[0][known], *lines[truth_rows])]
+        labels = [f"exact {label}" for label in (*values["label"][known], *lines[truth_rows])]
         curve, value = _part(curves, curve_rows, len(seeds)), _part(values, value_rows, len(seeds))
         result[setting_name(entry["config"])] = Sketch(
             seeds=seeds,
@@ -166,12 +166,13 @@ def _rows(tables: Tables, table: pd.DataFrame) -> list[Ints]:
     return [order[starts[group] : starts[group + 1]] for group in groups[:count]]
 
 
-Columns = tuple[Any, Floats, Floats]  # labels, means, and the widths of their intervals
+Columns = dict[str, Any]
 
 
 def _columns(labels: "pd.Series[Any]", table: pd.DataFrame, mean: str) -> Columns:
-    width = table["ci_high"].astype(float) - table["ci_low"].astype(float)
-    return labels.to_numpy(object), table[mean].to_numpy(float), np.asarray(width, np.float64)
+    spreads = table.columns.intersection(["ci_low", "ci_high", "run_sd"])
+    columns = {"label": labels.to_numpy(object), "mean": table[mean].to_numpy(float)}
+    return columns | {name: table[name].to_numpy(float) for name in spreads}
 
 
 def _curves(curves: pd.DataFrame) -> Columns:
@@ -189,7 +190,7 @@ def _values(values: pd.DataFrame) -> Columns:
 
 
 def _part(columns: Columns, rows: Ints, runs: int) -> Estimates:
-    labels, mean, width = (column[rows] for column in columns)
-    return Estimates(
-        labels.tolist(), mean, width / (2 * margin(runs)) if runs > 1 else np.zeros(len(rows))
-    )
+    own = {name: column[rows] for name, column in columns.items()}
+    with np.errstate(all="ignore"):
+        sd = sd_of(own, runs) if runs > 1 else np.zeros(len(rows))
+    return Estimates(own["label"].tolist(), own["mean"], sd)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special, stats
 
 from rlbench.arrays import Floats, Ints
-from rlbench.sweeps.summary import CONFIDENCE, share_interval
+from rlbench.sweeps.intervals import CONFIDENCE, mean_interval, share_interval, skew_of
 
 RISK = 1 - CONFIDENCE
 TRIM = 0.25
@@ -37,18 +37,17 @@ def critical(risk: float, freedom: float = np.inf) -> float:
 
 
 class Mean:
-    """Student's t, widened on the side of the long tail by Hall's (1992) transformation."""
+    """A sample's mean, with its intervals and the test that goes with them."""
 
     def __init__(self, sample: Floats) -> None:
         self.value, self.freedom = float(sample.mean()), len(sample) - 1
         self.error = float(sample.std() / np.sqrt(self.freedom)) if np.ptp(sample) else 0.0
-        skew = np.mean(((sample - self.value) / sample.std()) ** 3) if self.error else 0.0
-        self._bend = float(skew / (3 * np.sqrt(len(sample))))
+        self._skew, self._count = skew_of(sample), len(sample)
 
     def interval(self, risk: float = RISK) -> Estimate:
-        t = critical(risk, self.freedom)
-        below, above = max(t, self._unbent(t)), min(-t, self._unbent(-t))
-        return Estimate(self.value, *(float(self.value - z * self.error) for z in (below, above)))
+        sd = self.error * np.sqrt(self._count)
+        ends = mean_interval(self.value, sd, self._skew, self._count, risk / 2)
+        return Estimate(self.value, *map(float, ends))
 
     def p_above(self, level: float) -> float:
         """The smallest risk whose interval lies wholly above `level`."""
@@ -58,13 +57,8 @@ class Mean:
         return min(1.0, 2 * float(special.stdtr(self.freedom, -min(t, self._bent(t)))))
 
     def _bent(self, t: float) -> float:
-        step = self._bend * t
-        return t * (1 + step + step * step / 3) + self._bend / 2
-
-    def _unbent(self, z: float) -> float:
-        shifted = z - self._bend / 2
-        root = np.cbrt(1 + 3 * self._bend * shifted)
-        return float(3 * shifted / (root * root + root + 1))
+        bend = self._skew / (3 * self._count**0.5)
+        return float(t * (1 + bend * t + (bend * t) ** 2 / 3) + bend / 2)
 
 
 def looks_like_share(scores: Floats) -> bool:
@@ -76,8 +70,8 @@ def mean(scores: Floats, is_share: bool = False) -> Estimate:
     if not np.isfinite(scores).all():
         return Estimate(-np.inf, np.nan, np.nan)
     if is_share or looks_like_share(scores):
-        test = stats.binomtest(int(np.count_nonzero(scores)), len(scores))
-        share = Estimate(test.statistic, *test.proportion_ci(CONFIDENCE))
+        value = float(np.mean(scores != 0))
+        share = Estimate(value, *map(float, share_interval(value, len(scores))))
         return share.times(-1 if np.signbit(scores).any() else 1)
     if not np.ptp(scores):  # nothing shows how far a rare run may fall
         return Estimate(float(scores[0]), np.nan, np.nan)
@@ -127,4 +121,11 @@ def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
     # A sample with few upsets understates their variance, so those count one seed each.
     independent = spread / variance if spread else count
     upsets = min(chance, 1 - chance) * count
-    return Estimate(chance, *share_interval(chance, min(independent, count * (1 + upsets))))
+    return Estimate(chance, *_wilson(chance, min(independent, count * (1 + upsets))))
+
+
+def _wilson(share: float, count: float) -> tuple[float, float]:
+    spread = critical(RISK) ** 2 / count
+    half = (spread * share * (1 - share) + spread**2 / 4) ** 0.5
+    low, high = ((share + spread / 2 + side * half) / (1 + spread) for side in (-1, 1))
+    return (0.0 if share == 0 else low), (1.0 if share == 1 else high)

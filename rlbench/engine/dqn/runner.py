@@ -40,6 +40,8 @@ class DqnRunner:
             if limit in (None, job.eval_steps):
                 self._threshold = threshold
         self._truth = _Truth(problem, job) if isinstance(problem, Mdp) else None
+        self._is_late = job.points > job.hp.steps * 9 // 10
+        longest = job.time_limit if job.is_open_ended else job.eval_steps
         solving = () if self._threshold is None else ("solved", "steps_to_solve")
         self.layout = Layout(
             axis="step",
@@ -59,6 +61,7 @@ class DqnRunner:
             shares=solving[:1],
             partial=solving[1:],
             truth=self._truth.lines if self._truth else (),
+            ranges={"eval_return": truth.return_range(problem, 1.0, longest)},
         )
 
     def run(self, seeds: Ints, raw: bool) -> Block:
@@ -70,6 +73,7 @@ class DqnRunner:
         if self._truth and trained.table is not None:
             values = trained.table[:, self._truth.shown]
             scores["final_rms"] = self._truth.rms(values)
+        late = trained.returns[:, self._is_late]
         finite = [np.isfinite(w).reshape(len(seeds), -1).all(1) for w in trained.weights.values()]
         return Block(
             seeds=seeds,
@@ -77,6 +81,7 @@ class DqnRunner:
             scores=np.column_stack([scores[name] for name in self.layout.scores]),
             curve_sums=sums.of(trained.returns),
             value_sums=sums.of(values),
+            late_extremes=np.array([[late.min(), late.max()]]),
             history=trained.returns[:, None] if raw else None,
             weights=trained.weights,
             witness=witness_of(trained.returns[0], *(w[0] for w in trained.weights.values())),
@@ -91,11 +96,10 @@ class DqnRunner:
         return {variant: trial(variant) for variant in VARIANTS}
 
     def _scores(self, trained: "Trained") -> dict[str, Floats]:
-        is_late = self.layout.points > self._job.hp.steps * 9 // 10
         scores = {
             "final_eval_return": trained.returns[:, -1],
             "mean_eval_return": trained.returns.mean(axis=1),
-            "late_eval_return": trained.returns[:, is_late].mean(axis=1),
+            "late_eval_return": trained.returns[:, self._is_late].mean(axis=1),
             "truncated_evaluations": trained.cut.astype(float),
             "training_episodes": trained.episodes.astype(float),
             "truncated_episodes": trained.truncated.astype(float),
