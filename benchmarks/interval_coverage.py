@@ -7,6 +7,7 @@ Each setting is swept SWEEPS times on SEEDS fresh seeds. The truth is the mean o
 
 import sys
 
+import measure  # noqa: F401 (puts the checkout on the path)
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -47,15 +48,15 @@ def coverage(keys, found):
         shown, slack = rows.dropna(subset="low"), 1e-12 * abs(truth)
         holds = (shown["low"] - slack <= truth) & (truth <= shown["high"] + slack)
         setting = " ".join(f"{key}={value}" for key, value in keys.items())
-        yield setting, name, len(shown), holds.mean(), 1 - (~holds).sum() / len(rows)
+        yield setting, name, len(shown), holds.mean()
 
 
-def measure(keys, seeds, sweeps):
+def rows_for(keys, seeds, sweeps):
     return list(coverage(keys, outcomes(keys, seeds, sweeps)))
 
 
 def show(results, sweeps):
-    columns = ["setting", "score", "shown", "covers", "not_misled"]
+    columns = ["setting", "score", "shown", "covers"]
     table = pd.DataFrame([row for rows in results for row in rows], columns=columns)
     print(table.nsmallest(25, "covers").round(3).to_string(index=False))
     shown = table["shown"].sum()
@@ -69,4 +70,4 @@ def show(results, sweeps):
 if __name__ == "__main__":
     seeds = int(sys.argv[1]) if sys.argv[1:] else 100
     sweeps = int(sys.argv[2]) if sys.argv[2:] else 500
-    show(Parallel(-1)(delayed(measure)(keys, seeds, sweeps) for keys in SETTINGS), sweeps)
+    show(Parallel(-1)(delayed(rows_for)(keys, seeds, sweeps) for keys in SETTINGS), sweeps)

@@ -72,7 +72,10 @@ def test_a_stored_mean_gives_the_interval_of_its_runs(tables):
         reported(tables, "summary", score="final_rms", alpha=0.1),
         reported(tables, "curves", episode=20, alpha=0.1),
     ):
-        assert stored.interval(0.001) == pytest.approx(runs.interval(0.001))
+        low, high = stored.interval(0.025)
+        assert (low, high) == pytest.approx(runs.interval(0.025), rel=0.01)
+        stretch = stats.t.isf(0.001, runs.seeds - 1) / stats.t.isf(0.025, runs.seeds - 1)
+        assert np.ptp(stored.interval(0.001)) == pytest.approx((high - low) * stretch)
 
 
 def test_a_difference_of_means_covers_the_paired_interval(tables):

@@ -93,7 +93,8 @@ def test_each_return_has_the_truth_of_its_own_discount_and_each_map_its_own_grid
     maps = {"env.map_name": ["4x4", "8x8"]}
     result = rlbench.sweep(algo="sarsa", env="FrozenLake-v1", seeds=2, episodes=5, **maps)
     plain, discounted = result.plot().axes[:2]
-    assert "optimal: 0.7402" in lines_of(plain) and "optimal: 0.5203" in lines_of(discounted)
+    assert {"optimal: 0.7442", "greedy in q*: 0.7402"} <= lines_of(plain).keys()
+    assert "greedy in q*: 0.5203" in lines_of(discounted)
     shapes = [
         axes.images[0].get_array().shape for axes in result.plot("values").axes if axes.images
     ]

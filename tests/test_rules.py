@@ -41,7 +41,7 @@ for name, algo in cases:
     file.write_text(patch.applied(source), encoding="utf-8")
     forget()
     from rlbench.engine.rules import changes
-    found += [[name, algo]] * any(" is now " in each for each in changes(runner(algo), stored[algo]))
+    found += [[name, algo]] * any(" is now " in c for c in changes(runner(algo), stored[algo]))
     file.write_text(source, encoding="utf-8")
 print(json.dumps(found))
 """

@@ -12,6 +12,7 @@ from scipy import stats
 
 import rlbench
 from rlbench.cli.main import main
+from rlbench.sweeps.intervals import mean_interval
 
 TABLES = ("curves", "runs", "values", "summary", "truth", "history")
 
@@ -46,7 +47,7 @@ def test_the_headline_command(tmp_path, capsys):
     assert len(history) == 4 * 100 * 101
     assert history.query("algo == 'td0'").visit.isna().all()
     manifest = json.loads((folder / "manifest.json").read_text())
-    assert manifest["format"] == 1
+    assert manifest["format"] == 2
     assert manifest["command"].endswith("-m algo=td0,mc alpha=0.05,0.1")
     assert [entry["seeds"] for entry in manifest["settings"]] == [[[0, 100]]] * 4
 
@@ -60,16 +61,20 @@ def test_curves_and_scores_follow_from_the_history():
     result = rlbench.sweep(algo="sarsa", seeds=30, episodes=40, burn_in=10)
     returns = result.history.pivot(index="seed", columns="episode", values="episode_return")
     curve = result.curves.query("metric == 'episode_return'")
-    low, high = stats.ttest_1samp(returns, 0).confidence_interval()
-    np.testing.assert_allclose(curve[["mean", "ci_low", "ci_high"]].T, [returns.mean(), low, high])
+    np.testing.assert_allclose(curve[["mean", "run_sd"]].T, [returns.mean(), returns.std()])
+    low, high = mean_interval(returns.mean(), returns.std(), stats.skew(returns), 30)
+    ends = np.maximum(low, returns.min()), np.minimum(high, returns.max())
+    np.testing.assert_allclose(curve[["ci_low", "ci_high"]].T, ends)
     assert curve.episode.tolist() == list(range(1, 41))
     np.testing.assert_allclose(result.runs.mean_episode_return, returns.loc[:, 11:].mean(axis=1))
     np.testing.assert_array_equal(result.runs.final_episode_return, returns[40])
     summary = result.summary.set_index("score")[["ci_low", "ci_high"]]
-    assert summary.loc["final_episode_return"].tolist() == pytest.approx([low[-1], high[-1]])
+    plain = stats.ttest_1samp(result.runs.mean_episode_return, 0).confidence_interval()
+    low, high = summary.loc["mean_episode_return"]
+    assert low <= plain.low and plain.high <= high < low + 1.5 * (plain.high - plain.low)
     share = stats.binomtest(int(result.runs.greedy_terminates.sum()), 30)
     assert summary.loc["greedy_terminates"].tolist() == pytest.approx(
-        share.proportion_ci(method="wilson")
+        share.proportion_ci(method="exact")
     )
 
 

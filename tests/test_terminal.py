@@ -12,7 +12,8 @@ import rlbench
 from rlbench.cli.main import main
 from rlbench.report.terminal import WIDTH, format_files, format_summaries
 from rlbench.report.text import estimate, text_table, width
-from rlbench.sweeps.summary import Score, Summary, share_interval
+from rlbench.sweeps.intervals import share_interval
+from rlbench.sweeps.summary import Score, Summary
 
 ROOT = Path(__file__).parent.parent
 
@@ -37,9 +38,9 @@ def test_the_headline_table_agrees_with_the_csv_and_with_repr(tmp_path, capsys):
     text, result = capsys.readouterr().out, rlbench.load(tmp_path)
     assert text.startswith(repr(result))
     assert cells(text, "algo") == ["alpha", "final RMS error", "mean RMS error"]
-    for row in result.summary.query("score.str.endswith('_rms')").itertuples():
+    for row in result.summary.query("score in ['final_rms', 'mean_rms']").itertuples():
         cell = cells(text, row.algo, str(row.alpha))[row.score == "mean_rms"]
-        half = row.ci_high - row.mean
+        half = max(row.ci_high - row.mean, row.mean - row.ci_low)
         assert [*map(float, cell.split(" ± "))] == pytest.approx([row.mean, half], abs=half / 19)
     for words in ("gamma=1", "seeds=100", "95%", str(tmp_path), "curves.png", "summary.csv"):
         assert text.count(words) == 1
@@ -54,7 +55,7 @@ def test_the_table_needs_neither_pandas_nor_matplotlib():
 
 def test_control_shows_its_policies_and_the_exact_returns_of_each_epsilon():
     text = repr(rlbench.sweep(algo="q_learning", epsilon=[0.05, 0.1], seeds=4))
-    assert cells(text, "0.1")[2:] == ["100% [51, 100]", "100% [51, 100]", "0 ± 0"]
+    assert cells(text, "0.1")[2:] == ["100% [40, 100]", "100% [40, 100]", "0"]
     assert "at epsilon=0.1: optimal -13, ε-greedy around q* -50.8, best ε-soft -20.71" in text
     assert "at epsilon=0.05: optimal -13" in text
     assert "discounted" not in text
@@ -123,7 +124,7 @@ def test_dqn_shows_how_many_solved_and_how_soon():
         "steps_to_solve": Score(12_000, 11_000, 13_000, 999),
     }
     row = cells(format_summaries([made_up(algo="dqn", scores=scores)]), "dqn")
-    assert row == ["300 ± 10", "99.9% [99, 99.98]", "12,000 ± 1,000 (n=999)"]
+    assert row == ["300 ± 10", "99.9% [99, 99.997]", "12,000 ± 1,000 (n=999)"]
 
 
 def test_a_key_that_only_some_algorithms_use_is_no_column():

@@ -116,7 +116,7 @@ def exactly(value: float) -> Estimate:
 
 
 def reported(tables: Tables, table: str, **wanted: Any) -> Estimate:
-    """The mean in one row of `curves` or `summary`, with Student's interval or the row's if wider."""
+    """The mean in one row of `curves` or `summary`, with its interval, or else Student's."""
     found = row(tables, table, **wanted)
     value, count = float(found["mean"]), int(found["seeds"])
 

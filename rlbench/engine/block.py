@@ -32,7 +32,7 @@ class Block:
     scores: Floats  # [seed, score], in the order of Layout.scores
     curve_sums: Floats  # sums.of(curves [seed, metric * point]), see sums.py
     value_sums: Floats  # sums.of(final values [seed, entry]), entries as in Layout.entries
-    late_extremes: Floats  # [metric, 2]: the least and the most in any run's last tenth
+    late_extremes: Floats  # [metric, 2]: the least and the most that came late in any run
     history: Floats | None  # [seed, metric, point], when asked for
     weights: Mapping[str, NDArray[np.float32]] = field(default_factory=dict)  # each [seed, ...]
     error: str = ""  # why its runs failed
@@ -65,6 +65,7 @@ class Layout:
     partial: tuple[str, ...] = ()  # scores that only some runs have, NaN for the others
     truth: tuple[tuple[str, str, float], ...] = ()  # (metric, label, value): exact lines to draw
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of metrics
+    has_variance: bool = True  # False where it is infinite, or lies in runs too rare to be seen
     are_episodes: bool = False  # whether its metrics are each one episode's, and so noisy
 
 

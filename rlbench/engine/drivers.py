@@ -26,12 +26,13 @@ class Recorder(NamedTuple):
     episodes: int
     burn_in: int
     early: int  # episodes before the last tenth
+    settled: int  # episodes before those that show how far a late one can fall
     points: Ints
     latest: Floats  # [metric]
     finals: Floats  # [run, metric]
     totals: Floats  # [run, metric], over the episodes after the burn-in
     late_totals: Floats  # the same, over the last tenth
-    late_extremes: Floats  # [metric, 2]: the least and the most in any run's last tenth
+    late_extremes: Floats  # [metric, 2]: the least and the most in any run, after `settled`
     truncations: Floats  # [run]
     steps: Floats  # [run]
     history: Floats  # [run, metric * point], or one row that every run reuses
@@ -49,6 +50,8 @@ class Recorder(NamedTuple):
         if episode > self.early:
             for m in range(self.totals.shape[1]):
                 self.late_totals[i, m] += self.latest[m]
+        if episode > self.settled:
+            for m in range(self.totals.shape[1]):
                 self.late_extremes[m, 0] = min(self.late_extremes[m, 0], self.latest[m])
                 self.late_extremes[m, 1] = max(self.late_extremes[m, 1], self.latest[m])
         if episode != self.points[point]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
@@ -177,6 +178,7 @@ class TabularRunner(ABC):
             episodes=self.keys["episodes"],
             burn_in=self.keys["burn_in"] or 0,
             early=self.keys["episodes"] * 9 // 10,
+            settled=self.keys["episodes"] * (5 if self.layout.are_episodes else 9) // 10,
             points=points,
             latest=padded(4),
             finals=np.zeros((runs, metrics)),
@@ -252,6 +254,14 @@ class PredictionRunner(TabularRunner):
                     lines.append(("estimate", "exact", float(values[self.watched])))
         ranges = dict.fromkeys(("rms", "squared_error"), (0.0, np.inf))
         self.layout = self._layout(0, metrics, entries, (), truth=tuple(lines), ranges=ranges)
+        if (
+            keys.get("weighting") == "ordinary"
+            and isinstance(problem, Mdp)
+            and keys.get("behavior")
+        ):
+            policies, limit = (self.target, self.behavior), keys["max_episode_steps"]
+            worth = truth.ratio_square(problem, *policies, self.gamma, limit)
+            self.layout = replace(self.layout, has_variance=worth <= max(keys["episodes"], 100))
 
     def _entries(self) -> Ints:
         return np.flatnonzero(self.problem.action_counts)

@@ -12,6 +12,7 @@ from rlbench.engine.block import Entries
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.envs.policies import read_policy, uniform
 from rlbench.errors import InputError
+from rlbench.exact.table import sums, table_of
 
 ALMOST_UNDISCOUNTED = 1 - 1e-6
 OPTIMAL, BEST_SOFT = "optimal", "best ε-soft"
@@ -194,6 +195,28 @@ def return_range(problem: Problem, discount: float, time_limit: int) -> tuple[fl
     steps = min(time_limit - 1, 1 / (1 - discount) if discount < 1 else math.inf)
     low = (steps and steps * onward.min(initial=0)) + last.min(initial=0)
     high = (steps and steps * onward.max(initial=0)) + last.max(initial=0)
-    if isinstance(problem, Mdp) and len(problem.reward) == problem.legal.sum() and (problem.start == 1).any():
+    if (
+        isinstance(problem, Mdp)
+        and len(problem.reward) == problem.legal.sum()
+        and (problem.start == 1).any()
+    ):
         high = np.fmin(high, best_return(problem, discount, time_limit, 0.0))  # luck plays no part
     return float(low), float(high)
+
+
+@_cached
+def ratio_square(
+    mdp: Mdp, target: PolicyName, behavior: PolicyName, gamma: float, time_limit: int
+) -> float:
+    """The mean square of an episode's importance ratio: how many are worth an on-policy one."""
+    policy, acting = (policy_table(mdp, name, gamma) for name in (target, behavior))
+    table, squared = table_of(mdp), (policy**2 / np.where(policy > 0, acting, 1)).ravel()
+    weights, ended = mdp.start, 0.0
+    for _ in range(min(time_limit, 1000)):
+        by_pair = weights.repeat(table.width) * squared
+        ended += float(by_pair @ table.stop)
+        onward = by_pair[table.pair] * table.probability
+        weights = sums(table.target, onward, len(weights))
+        if not 1e-9 < weights.sum() < 1e12:
+            break
+    return float(ended + weights.sum())

@@ -91,7 +91,10 @@ def format_summaries(summaries: Sequence[Summary]) -> str:
         has_burn_in = any(summary.setting.get("burn_in") for summary in summaries)
         span = "the episodes after burn_in" if has_burn_in else "the whole run"
         notes.insert(0, f"mean: over {span}.")
-    spans = {"late_": "late: over the last tenth of a run.", "final_": "final: at the end of a run."}
+    spans = {
+        "late_": "late: over the last tenth of a run.",
+        "final_": "final: at the end of a run.",
+    }
     notes[:0] = [note for kind, note in spans.items() if any(s.startswith(kind) for s in shown)]
     return "\n\n".join(filter(None, [*paragraphs, _wrapped(" ".join(notes))]))
 
@@ -192,12 +195,13 @@ def _lacks_interval(score: Score) -> bool:
 
 def _share(score: Score) -> str:
     # Rounding must not turn "nearly all" into "all", nor "a few" into "none".
-    mean, low, high = (
-        f"{100 * share:.0f}"
-        if 0.005 < share < 0.995
-        else f"{100 * share:.{4 if share > 0.5 else 1}g}"
-        for share in score[:3]
-    )
+    def percent(share: float) -> str:
+        if 0.005 < share < 0.995:
+            return f"{100 * share:.0f}"
+        near = float(f"{100 * min(share, 1 - share):.1g}")
+        return f"{near if share < 0.5 else 100 - near:.12g}"
+
+    mean, low, high = map(percent, score[:3])
     return f"{mean}% [{low}, {high}]"
 
 

@@ -15,9 +15,9 @@ def number(value: float, digits: int = 4) -> str:
 
 
 def estimate(mean: float, low: float, high: float) -> str:
-    """`mean ± half`, or both ends if they are lopsided, to the digits that the interval supports."""
-    half = (high - low) / 2
-    if abs(high - mean - half) > 0.1 * half > 1e-13 * abs(mean):
+    """`mean ± half`, or both ends if lopsided, to the digits that the interval supports."""
+    half = max(mean - low, high - mean)
+    if 2 * half - (high - low) > 0.25 * half > 1e-13 * abs(mean):
         return interval(mean, low, high)
     if not math.isfinite(half):
         return f"{mean:#.4g}" if abs(mean) < 999 and mean % 1 else number(mean)

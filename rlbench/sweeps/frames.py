@@ -134,5 +134,7 @@ def _estimates(outcome: Outcome) -> dict[str, Any]:
     low, high = band(curves, count, (least, most))
     is_share = np.isin(layout.metrics, layout.shares).repeat(len(layout.points))
     low[is_share], high[is_share] = share_interval(curves.mean[is_share], count)
+    if not layout.has_variance:
+        low[:] = high[:] = np.nan
     numbers = (curves.mean, low, high, np.full(len(low), count), curves.sd)
     return dict(zip(Score._fields, numbers, strict=True))

@@ -10,6 +10,9 @@ from rlbench.engine.sums import Moments
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2
 MANY = 20  # runs: so many show where a mean can lie, and whether a few of them stand apart
+# These two were chosen with benchmarks/interval_coverage.py.
+LUMPY = 0.7  # the chance that two random bits of the variance come from the same run
+MOST_UNSEEN = 3  # times the width that the runs themselves give
 
 Ends = tuple[Any, Any]
 
@@ -37,7 +40,7 @@ def skew_of(sample: Floats) -> float:
 
 def mean_interval(mean: Any, sd: Any, skew: Any, count: int, tail: float = TAIL) -> Ends:
     """Student's, widened on the side of the long tail by Hall's (1992) transformation."""
-    t, bend = student(count, tail), skew / (3 * np.sqrt(count))
+    t, bend = student(count, tail), skew / (3 * max(count, 1) ** 0.5)
 
     def unbent(z: float) -> Any:
         shifted = z - bend / 2
@@ -66,25 +69,23 @@ def band(moments: Moments, count: int, limits: Ends = (-np.inf, np.inf)) -> Ends
     return _within(ends, moments.mean, limits)
 
 
-def score_interval(scores: Floats, worst: Ends, limits: Ends) -> Ends:
+def score_interval(scores: Floats, reach: Ends, limits: Ends) -> Ends:
     """For the mean of a score. NaN where no interval can be trusted.
 
-    `worst` is how far below and above the mean one more run could well lie, given the episodes
-    that were seen. A sample with no such run is too narrow, however skew is allowed for.
+    `reach` is how far below and above the mean a run could lie, given the single episodes that
+    were seen. A sample with no such run is too narrow, however skew is allowed for.
     """
     count, mean = len(scores), scores.mean()
     if count < 2 or not np.ptp(scores):  # nothing shows how far a rare run may fall
         return np.nan, np.nan
     low, high = mean_interval(mean, scores.std(ddof=1), skew_of(scores), count)
-    unseen = np.maximum(worst, 0) / count
+    unseen = np.maximum(reach, 0) / count
     squares = (scores - mean) ** 2
     is_lumpy = count >= MANY and np.sum((squares / squares.sum()) ** 2) > LUMPY
-    if is_lumpy or unseen.max() > UNSEEN * (high - low) / 2:
+    if is_lumpy or unseen.max() > MOST_UNSEEN * (high - low):
         return np.nan, np.nan
-    below, above = np.hypot((mean - low, high - mean), WEIGHT * unseen)
+    below, above = np.hypot((mean - low, high - mean), unseen)
     return _within((mean - below, mean + above), mean, limits)
-
-LUMPY, UNSEEN, WEIGHT = 0.5, 3, 1
 
 
 def _within(ends: Ends, mean: Any, limits: Ends) -> Ends:

@@ -68,7 +68,11 @@ class Outcome:
     def is_deterministic(self) -> bool:
         """Whether several runs agree in every number, as on a log."""
         is_same = (part.least == part.most for part in (self.curves, self.values))
-        return len(self.seeds) > 1 and all(map(np.all, is_same)) and not (np.ptp(self.scores, axis=0) > 0).any()
+        return (
+            len(self.seeds) > 1
+            and all(map(np.all, is_same))
+            and not (np.ptp(self.scores, axis=0) > 0).any()
+        )
 
     def count(self, status: Status) -> int:
         return int(np.count_nonzero(self.status == status))

@@ -62,22 +62,26 @@ def _interval(outcome: Outcome, score: str, runs: Floats) -> Ends:
         return share_interval(mean, len(runs))
     if outcome.is_deterministic:
         return mean, mean
+    if not layout.has_variance:
+        return np.nan, np.nan
     kind, _, metric = score.partition("_")
     if metric not in layout.metrics or kind not in ("final", "late", "mean"):
         return score_interval(runs, (0, 0), layout.ranges.get(score, (0, np.inf)))
-    # One far episode is all of a final score, but a part of a mean. An error that is far off
-    # stays so for many episodes.
+    # One far episode is all of a final score. In a mean it counts for little, though a run that has
+    # one tends to have a few. An error that is far off stays so.
     episodes = int(layout.points[-1])
-    late = 1 / (episodes - episodes * 9 // 10) if layout.are_episodes else 1
+    late = min(1, 4 / (episodes - episodes * 9 // 10)) if layout.are_episodes else 1
     weight = {"final": 1, "late": late, "mean": late / 10}[kind]
     least, most = outcome.late_extremes[layout.metrics.index(metric)]
     centre = outcome.scores[:, layout.scores.index(f"late_{metric}")].mean()
-    worst = weight * (centre - least), weight * (most - centre)
-    return score_interval(runs, worst, layout.ranges.get(metric, (-np.inf, np.inf)))
+    reach = weight * (centre - least), weight * (most - centre)
+    return score_interval(runs, reach, layout.ranges.get(metric, (-np.inf, np.inf)))
 
 
 def _values(outcome: Outcome) -> Values | None:
     if outcome.layout.entries is None:
         return None
     low, high = band(outcome.values, len(outcome.seeds))
+    if not outcome.layout.has_variance:
+        low[:] = high[:] = np.nan
     return Values(outcome.layout.entries, outcome.values.mean, low, high)

@@ -7,7 +7,7 @@ from rlbench.sweeps.tables import Tables
 
 def as_format_1(tables: Tables) -> Tables:
     summary, lines = tables.summary, tables.truth
-    is_new = summary["score"].str.match("late_|truncated_evaluations")
+    is_new = summary["score"] == "truncated_evaluations"
     # It gave the name of the best line to the policy that learning aims at, which follows it.
     is_aim = lines["label"].isin([truth.GREEDY, truth.SOFT])
     labels = lines["label"].mask(is_aim, lines["label"].shift())

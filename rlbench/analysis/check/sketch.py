@@ -108,7 +108,8 @@ def setting_name(config: dict[str, Any]) -> str:
 
 def sketches(tables: Tables) -> dict[str, Sketch]:
     """By setting name, in the order of the settings."""
-    runs, summary = tables.runs, tables.summary
+    # A late score says little that the curves do not, and each further test weakens the others.
+    runs, summary = tables.runs, tables.summary[~tables.summary["score"].str.startswith("late_")]
     columns = {name: runs[name].to_numpy(float) for name in summary["score"].unique()}
     columns["diverged"] = (runs["status"] == "diverged").to_numpy(float)
     score_names, seed = summary["score"].to_numpy(), runs["seed"].to_numpy()

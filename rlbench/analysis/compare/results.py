@@ -34,6 +34,10 @@ class Stage:
         self.tables = tables
         self._indices = {setting.name: index for index, setting in enumerate(settings)}
         self._starts = np.cumsum([0, *(len(setting.seeds) for setting in settings)])
+        summary = tables.summary
+        index = summary.groupby(tables.keys, dropna=False, sort=False).ngroup()
+        rows = zip(index, summary["score"], summary["ci_low"], summary["ci_high"], strict=True)
+        self._ends = {(index, score): ends for index, score, *ends in rows}
 
     def _runs(self, setting: Setting) -> pd.DataFrame:
         index = self._indices[setting.name]
@@ -49,6 +53,9 @@ class Stage:
     def row(self, task: Task, contender: Contender, setting: Setting) -> Row:
         merits, status = self.merits(task, setting), self._runs(setting)["status"]
         mean = estimates.mean(merits, task.is_share).times(SIGNS[task.better])
+        if np.isfinite(mean.value):  # the sweep has seen single episodes, and so knows more
+            low, high = self._ends[self._indices[setting.name], task.score]
+            mean = mean._replace(low=np.minimum(mean.low, low), high=np.maximum(mean.high, high))
         diverged, failed = (int((status == name).sum()) for name in ("diverged", "failed"))
         unscored = int(np.isinf(merits).sum()) - diverged - failed
         numbers = (task.score, *mean, len(merits), diverged, failed, unscored)

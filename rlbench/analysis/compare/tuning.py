@@ -11,8 +11,8 @@ from rlbench.analysis.compare.estimates import RESAMPLES
 from rlbench.arrays import Floats
 from rlbench.engine.block import Keys
 from rlbench.errors import InputError
-from rlbench.sweeps.keys import checked, is_number
 from rlbench.sweeps.intervals import CONFIDENCE
+from rlbench.sweeps.keys import checked, is_number
 
 MOST_RIVALS = 100  # settings that are given a chance of being the best
 MOST_BATCHES = 200  # seeds are resampled in batches, so that their number costs nothing

@@ -91,7 +91,9 @@ def _draw(
     xs = np.unique([x for summary in settings if (x := _number(summary, key)) is not None])
     handles: list[Artist] = []
     is_noisy = metric == "episode_return" and f"late_{metric}" in settings[0].scores
-    for kind, axes in zip(("mean", "late" if is_noisy else "final"), part.subplots(1, 2), strict=True):
+    for kind, axes in zip(
+        ("mean", "late" if is_noisy else "final"), part.subplots(1, 2), strict=True
+    ):
         score = f"{kind}_{metric}"
         handles = [_line(axes, *pair, key, score) for pair in zip(lines, looks, strict=True)]
         means, *ends = drawable([s.scores[score][:3] for s in sound]).reshape(-1, 3).T
