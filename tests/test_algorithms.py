@@ -41,7 +41,7 @@ def runner(overrides, mdp, **keys):
 
 def learned(overrides, mdp, seeds=1, **keys):
     block = runner(overrides, mdp, **keys).run(np.arange(seeds), raw=False)
-    return sums.mean_and_sd(block.value_sums, seeds)[0]
+    return sums.moments(block.value_sums, seeds).mean
 
 
 @pytest.mark.parametrize(
@@ -278,6 +278,6 @@ def test_sums_do_not_depend_on_how_seeds_are_split(seed):
     merged = sums.empty(5)
     for part in np.split(rng.permutation(rows), np.sort(rng.integers(40, size=3))):
         sums.merge(merged, sums.of(part))
-    mean, sd = sums.mean_and_sd(merged, 40)
-    np.testing.assert_array_equal([mean, sd], sums.mean_and_sd(sums.of(rows), 40))
+    mean, sd, *_ = moments = sums.moments(merged, 40)
+    np.testing.assert_array_equal(moments, sums.moments(sums.of(rows), 40))
     np.testing.assert_allclose([mean, sd], [rows.mean(axis=0), rows.std(axis=0, ddof=1)])

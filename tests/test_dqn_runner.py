@@ -136,7 +136,7 @@ def test_it_learns_q_star_where_states_have_different_actions():
     ]
     assert [max(entries.exact[:2]), max(entries.exact[2:])] == pytest.approx([26.788991, 23.119266])
     # Working when worn pays 24 or -10, so the mean of its 8 x 500 samples has an s.d. near 0.3.
-    np.testing.assert_allclose(sums.mean_and_sd(block.value_sums, 8)[0], entries.exact, atol=0.8)
+    np.testing.assert_allclose(sums.moments(block.value_sums, 8).mean, entries.exact, atol=0.8)
     assert scores["final_rms"].max() < 1
     best = {label: value for _, label, value in layout.truth}["greedy in q*"]
     assert scores["final_eval_return"].mean() == pytest.approx(best, rel=0.05)

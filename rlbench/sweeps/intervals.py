@@ -64,6 +64,8 @@ def share_interval(share: Any, count: int, tail: float = TAIL) -> Ends:
 def band(moments: Moments, count: int, limits: Ends = (-np.inf, np.inf)) -> Ends:
     """For many means at once. It stays inside `limits` and, if the runs are many, inside them."""
     ends = mean_interval(*moments[:3], count)
+    # Hall's overshoots for a few rare outcomes, which makes a band spiky. Even one needs only this.
+    ends = _within(ends, moments.mean, mean_interval(moments.mean, 2.4 * moments.sd, 0.0, count))
     if count >= MANY:
         ends = _within(ends, moments.mean, (moments.least, moments.most))
     return _within(ends, moments.mean, limits)
