@@ -34,7 +34,10 @@ def td_beats_monte_carlo(tables: Tables) -> Evidence:
     )
 
 
-@claim("The errors after 25, 50 and 100 episodes are the book's, within 0.015.", SOURCE)
+@claim(
+    "The errors after 25, 50 and 100 episodes are the book's, within 0.015.",
+    f"{SOURCE}; the margin is ours",
+)
 def matches_the_book(tables: Tables) -> Evidence:
     return every(
         reported(tables, "curves", algo=algo, episode=episode).near(

@@ -27,7 +27,8 @@ from rlbench.sweeps.tables import Tables
 
 ORDER = 50
 SLIDES = "Rambour, Monte Carlo prediction"
-FOLKLORE = "The usual case for bootstrapping"
+EVERY_VISIT = "Our own test, after Sutton and Barto, Section 5.1"
+FOLKLORE = "Our own test of the usual case for bootstrapping, which the slides do not make"
 DEPARTURES = [
     "The slides have no figure for this.",
     "At γ = 1 every visit of an episode has the same return, and even every-visit Monte Carlo is "
@@ -50,7 +51,7 @@ def _bias(tables: Tables, method: dict[str, Any], gamma: float, episode: int) ->
     return estimate - exactly(exact_line(tables, "estimate", "exact", **wanted))
 
 
-@claim("First-visit Monte Carlo is unbiased, within 0.025.", SLIDES)
+@claim("First-visit Monte Carlo is unbiased, within 0.025.", f"{SLIDES}; the margin is ours")
 def first_visit_is_unbiased(tables: Tables) -> Evidence:
     return every(
         _bias(tables, FIRST, gamma, episode).near(0, 0.025, f"bias at episode {episode}, γ={gamma}")
@@ -59,12 +60,12 @@ def first_visit_is_unbiased(tables: Tables) -> Evidence:
     )
 
 
-@claim("Every-visit Monte Carlo is biased at first.", "Sutton and Barto, Section 5.1")
+@claim("Every-visit Monte Carlo is biased at first.", EVERY_VISIT)
 def every_visit_is_biased(tables: Tables) -> Evidence:
     return _bias(tables, EVERY, 0.9, 1).above(0, "bias after one episode, γ=0.9")
 
 
-@claim("Every-visit bias fades to within 0.01 in 100 episodes.", "Sutton and Barto, Section 5.1")
+@claim("Every-visit bias fades to within 0.01 in 100 episodes.", EVERY_VISIT)
 def every_visit_is_consistent(tables: Tables) -> Evidence:
     return _bias(tables, EVERY, 0.9, 100).near(0, 0.01, "bias at episode 100, γ=0.9")
 

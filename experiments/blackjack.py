@@ -56,12 +56,18 @@ def _lowest_stick(tables: Tables, hand: str) -> Floats:
     return np.asarray(SUMS[0] + _sticks(tables, "exact", hand).argmax(axis=0), float)
 
 
-@claim("After 500,000 episodes the value function is very well approximated.", PREDICTION)
+@claim(
+    "After 500,000 episodes the value function is very well approximated.",
+    f"{PREDICTION}; the threshold is ours",
+)
 def prediction_converges(tables: Tables) -> Evidence:
     return mean(scores(tables, "final_rms", **TEN_RUNS)).below(0.05, "RMS error over 200 states")
 
 
-@claim("The values jump up for the sums 20 and 21.", "Sutton and Barto, Exercise 5.1")
+@claim(
+    "The values jump up for the sums 20 and 21.",
+    "Sutton and Barto, Exercise 5.1; the threshold is ours",
+)
 def values_jump_at_twenty(tables: Tables) -> Evidence:
     rows = of_setting(tables, "values", **TEN_RUNS)
     jumps = [np.diff(_table(rows, "exact", hand), axis=0)[SUMS.index(19)] for hand in HANDS]
@@ -82,15 +88,18 @@ def optimal_policy_matches(tables: Tables) -> Evidence:
     )
 
 
-@claim("Monte Carlo control comes within 0.01 a game of the optimal policy.", CONTROL)
+@claim(
+    "Monte Carlo control comes within 0.01 a game of the optimal policy.",
+    f"Our own test, after {CONTROL}",
+)
 def control_has_little_regret(tables: Tables) -> Evidence:
     regret = scores(tables, "greedy_regret", **BY_VISITS)
     return mean(regret).below(0.01, "exact regret of the greedy policy after 500,000 episodes")
 
 
 @claim(
-    "With ε = 1/k, Monte Carlo control comes within 0.01 a game of optimal.",
-    "Rambour, GLIE Monte Carlo",
+    "With ε = 1/k, 500,000 episodes take Monte Carlo control within 0.01 a game of optimal.",
+    "Our own budget and margin, after Rambour, GLIE Monte Carlo, which speaks only of the limit",
 )
 def one_over_k_is_enough(tables: Tables) -> Evidence:
     regret = scores(tables, "greedy_regret", algo="glie_mc", epsilon="1/k")

@@ -60,7 +60,10 @@ def expected_sarsa_leads_early(tables: Tables) -> Evidence:
     )
 
 
-@claim("The interim returns at step sizes 0.1, 0.5 and 1 are the book's, within 3.", SOURCE)
+@claim(
+    "The interim returns at step sizes 0.1, 0.5 and 1 are the book's, within 3.",
+    f"{SOURCE}; the margin is ours",
+)
 def interim_matches_the_book(tables: Tables) -> Evidence:
     return every(
         _mean(tables, algo, alpha, INTERIM).near(book, 3, f"interim return of {algo}, α={alpha:g}")
@@ -77,17 +80,25 @@ def _settles_at(tables: Tables, algo: str, policy: str) -> Evidence:
     )
 
 
-@claim("In the long run Expected SARSA loses nothing at any step size, within 1.", SOURCE)
+@claim(
+    "In the long run Expected SARSA loses nothing at any step size, within 1.",
+    f"{SOURCE}; the margin is ours",
+)
 def expected_sarsa_is_safe(tables: Tables) -> Evidence:
     return _settles_at(tables, "expected_sarsa", "best ε-soft")
 
 
-@claim("In the long run Q-learning earns the same at every step size, within 1.", SOURCE)
+@claim(
+    "In the long run Q-learning earns the same at every step size, within 1.",
+    f"{SOURCE}; the margin is ours",
+)
 def q_learning_is_level(tables: Tables) -> Evidence:
     return _settles_at(tables, "q_learning", "ε-greedy around q*")
 
 
-@claim("In the long run SARSA does well only at a small step size.", SOURCE)
+@claim(
+    "In the long run SARSA does well only at a small step size.", f"{SOURCE}; the margin is ours"
+)
 def sarsa_needs_small_steps(tables: Tables) -> Evidence:
     return every(
         mean(

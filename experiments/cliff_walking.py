@@ -52,19 +52,28 @@ def sarsa_earns_more(tables: Tables) -> Evidence:
     return mean(gain).above(0, "SARSA's return less Q-learning's, episodes 101 to 500")
 
 
-@claim("Q-learning learns the optimal path, along the edge of the cliff.", SOURCE)
+@claim(
+    "Q-learning learns the optimal path, along the edge of the cliff.",
+    f"{SOURCE}; the threshold is ours",
+)
 def q_learning_finds_the_edge(tables: Tables) -> Evidence:
     optimal = scores(tables, "greedy_optimal", algo="q_learning")
     return share(optimal).above(0.9, "share of runs whose greedy policy is optimal")
 
 
-@claim("SARSA learns a longer and safer path than the optimal one.", SOURCE)
+@claim(
+    "SARSA learns a longer and safer path than the optimal one.",
+    f"{SOURCE}; the thresholds are ours",
+)
 def sarsa_keeps_away(tables: Tables) -> Evidence:
     optimal = scores(tables, "greedy_optimal", algo="sarsa")
     return share(optimal).below(0.1, "share of runs whose greedy policy is optimal")
 
 
-@claim("Q-learning earns what an ε-greedy policy around q* does, within 2.", SOURCE)
+@claim(
+    "Q-learning earns what an ε-greedy policy around q* does, within 2.",
+    f"Our own test, after {SOURCE}",
+)
 def q_learning_pays_for_exploring(tables: Tables) -> Evidence:
     exact = exact_line(tables, "episode_return", "ε-greedy around q*", algo="q_learning")
     return mean(_earned(tables, "q_learning")).near(exact, 2, "return, episodes 101 to 500")

@@ -16,7 +16,7 @@ from rlbench.report.exhibits import figure, one_panel
 from rlbench.sweeps.tables import Tables
 
 ORDER = 200
-SOURCE = "Yan, DQN"
+SOURCE = "Our own test, after Yan, DQN"
 DEPARTURES = ["The slides have no figure for this, and no time limit. A cut episode bootstraps."]
 
 MARGIN = 0.15

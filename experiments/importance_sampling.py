@@ -41,19 +41,25 @@ def _squared_error(tables: Tables, weighting: str, episodes: int) -> "pd.Series[
     return scores(tables, "final_squared_error", **setting)
 
 
-@claim("Sticking on 20 from a soft 13 against a 2 is worth about −0.27726.", BLACKJACK)
+@claim(
+    "Sticking on 20 from a soft 13 against a 2 is worth about −0.27726.",
+    f"{BLACKJACK}; the margin is ours",
+)
 def value_matches(tables: Tables) -> Evidence:
     exact = exact_line(tables, "estimate", "exact", env="blackjack")
     return exactly(exact).near(-0.27726, 0.0003, "exact value")
 
 
-@claim("Weighted importance sampling has much lower error at the beginning.", BLACKJACK)
+@claim(
+    "Weighted importance sampling has much lower error at the beginning.",
+    f"{BLACKJACK}; the threshold is ours",
+)
 def weighted_is_better_early(tables: Tables) -> Evidence:
     gap = _squared_error(tables, "weighted", 10) - _squared_error(tables, "ordinary", 10)
     return mean(gap).below(0, "weighted squared error less ordinary, after 10 episodes")
 
 
-@claim("The error approaches zero for both estimators.", BLACKJACK)
+@claim("The error approaches zero for both estimators.", f"{BLACKJACK}; the threshold is ours")
 def both_converge(tables: Tables) -> Evidence:
     return every(
         mean(_squared_error(tables, weighting, 10_000)).below(
@@ -63,14 +69,20 @@ def both_converge(tables: Tables) -> Evidence:
     )
 
 
-@claim("On the loop, ordinary estimates have not converged after a million episodes.", LOOP)
+@claim(
+    "On the loop, ordinary estimates have not converged after a million episodes.",
+    f"{LOOP}; the budget and thresholds are ours",
+)
 def ordinary_does_not_settle(tables: Tables) -> Evidence:
     error = scores(tables, "final_squared_error", episodes=1_000_000, **TEN_RUNS) ** 0.5
     measure = "share of runs off by over 0.01, ten standard errors had the variance been 1"
     return share(error > 0.01).above(0.5, measure)
 
 
-@claim("On the loop, the weighted estimate is exactly 1 once an episode has counted.", LOOP)
+@claim(
+    "On the loop, the weighted estimate is exactly 1 once an episode has counted.",
+    f"{LOOP}; the budget and threshold are ours",
+)
 def weighted_is_exact(tables: Tables) -> Evidence:
     error = scores(tables, "final_squared_error", env="one_state_loop", weighting="weighted")
     return share(error < 1e-12).above(0.99, "share of runs at 1 after 2,000 episodes")

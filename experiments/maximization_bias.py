@@ -29,7 +29,7 @@ def _left(tables: Tables, algo: str, episode: int) -> Estimate:
     return reported(tables, "curves", metric=METRIC, algo=algo, episode=episode)
 
 
-@claim("At first Q-learning strongly favours going left.", SOURCE)
+@claim("At first Q-learning strongly favours going left.", f"{SOURCE}; the threshold is ours")
 def q_learning_is_misled(tables: Tables) -> Evidence:
     return _left(tables, "q_learning", 21).above(0.75, "share going left in episode 21")
 
@@ -40,7 +40,7 @@ def double_q_is_not(tables: Tables) -> Evidence:
     return mean(double - single).below(0, "difference in the share going left, over all episodes")
 
 
-@claim("The shares going left are the book's, within 0.03.", SOURCE)
+@claim("The shares going left are the book's, within 0.03.", f"{SOURCE}; the margin is ours")
 def matches_the_book(tables: Tables) -> Evidence:
     return every(
         _left(tables, algo, episode).near(book, 0.03, f"share for {algo} in episode {episode}")

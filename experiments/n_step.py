@@ -24,7 +24,10 @@ def intermediate_n_is_best(tables: Tables) -> Evidence:
     return every(advantage(tables, {"n": 4}, {"n": n}) for n in (1, 512))
 
 
-@claim("The lowest errors for n = 1, 2, 4, 8, 32 and 512 are the book's, within 0.015.", SOURCE)
+@claim(
+    "The lowest errors for n = 1, 2, 4, 8, 32 and 512 are the book's, within 0.015.",
+    f"{SOURCE}; the margin is ours",
+)
 def matches_the_book(tables: Tables) -> Evidence:
     book: dict[float, float] = {1: 0.346, 2: 0.281, 4: 0.267, 8: 0.279, 32: 0.361, 512: 0.491}
     return minima_match(tables, "nstep_td", "n", book)

@@ -40,7 +40,10 @@ def td_beats_monte_carlo(tables: Tables) -> Evidence:
     )
 
 
-@claim("A larger step size leaves TD(0) with a larger error in the end.", SOURCE)
+@claim(
+    "A larger step size leaves TD(0) with a larger error in the end.",
+    f"Our own test, after {SOURCE}",
+)
 def large_steps_fluctuate(tables: Tables) -> Evidence:
     large, small = (_error(tables, "final_rms", "td0", alpha) for alpha in (0.15, 0.05))
     return mean(large - small).above(0, "error after 100 episodes at α=0.15 less that at α=0.05")

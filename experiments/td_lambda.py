@@ -44,20 +44,24 @@ def intermediate_lambda_is_best(tables: Tables) -> Evidence:
 
 
 @claim(
-    "The λ-return's lowest errors are the book's, within 0.015.", "Sutton and Barto, Figure 12.3"
+    "The λ-return's lowest errors are the book's, within 0.015.",
+    "Sutton and Barto, Figure 12.3; the margin is ours",
 )
 def lambda_return_matches(tables: Tables) -> Evidence:
     return _matches(tables, "lambda_return", [0.346, 0.276, 0.262, 0.285, 0.422, 0.491])
 
 
-@claim("TD(λ)'s lowest errors are the book's, within 0.015.", "Sutton and Barto, Figure 12.6")
+@claim(
+    "TD(λ)'s lowest errors are the book's, within 0.015.",
+    "Sutton and Barto, Figure 12.6; the margin is ours",
+)
 def td_lambda_matches(tables: Tables) -> Evidence:
     return _matches(tables, "td_lambda", [0.346, 0.276, 0.265, 0.292, 0.433, 0.502])
 
 
 @claim(
     "True online TD(λ)'s lowest errors are the book's, within 0.015.",
-    "Sutton and Barto, Figure 12.8",
+    "Sutton and Barto, Figure 12.8; the margin is ours",
 )
 def true_online_matches(tables: Tables) -> Evidence:
     return _matches(tables, "true_online_td", [0.346, 0.276, 0.259, 0.280, 0.415, 0.490])
@@ -65,7 +69,7 @@ def true_online_matches(tables: Tables) -> Evidence:
 
 @claim(
     "At its best step size, TD(λ) does about as well as the λ-return: within 0.01 at λ = 0.8.",
-    "Sutton and Barto, Figure 12.6",
+    "Sutton and Barto, Figure 12.6; the margin is ours",
 )
 def backward_view_matches_forward(tables: Tables) -> Evidence:
     backward, forward = (
@@ -76,7 +80,7 @@ def backward_view_matches_forward(tables: Tables) -> Evidence:
 
 @claim(
     "When the step size is too large, TD(λ) is much worse than the λ-return, even unstable.",
-    "Sutton and Barto, Figure 12.6",
+    "Sutton and Barto, Figure 12.6; the thresholds are ours",
 )
 def accumulating_traces_diverge(tables: Tables) -> Evidence:
     stored = BEST_ALPHA.choosing_seeds(tables.runs)  # only these are kept for every step size

@@ -17,7 +17,8 @@ from rlbench.report.style import new_figure
 from rlbench.sweeps.tables import Tables
 
 ORDER = 95
-SOURCE = "Sutton and Barto, Section 7.1"
+SOURCE = "Our own test, after Sutton and Barto, Section 7.1"
+Q_LEARNING = "Rambour, Q-learning; the problem, budget and margin are ours"
 DEPARTURES = [
     "Step sizes differ between methods and are not tuned: compare each method only with itself.",
     "The sources have no figure for this, and no time limits. A cut episode gives n-step returns.",
@@ -67,7 +68,7 @@ def a_limit_costs_little(tables: Tables) -> Evidence:
     )
 
 
-@claim(f"Q-learning finds q*, within {MARGIN}, while it explores.", "Rambour, Q-learning")
+@claim(f"Q-learning finds q*, within {MARGIN}, while it explores.", Q_LEARNING)
 def q_learning_finds_q_star(tables: Tables) -> Evidence:
     return every(
         mean(_errors(tables, LIMITED, algo=algo)).below(MARGIN, f"error of {algo} with the limit")
@@ -77,7 +78,7 @@ def q_learning_finds_q_star(tables: Tables) -> Evidence:
 
 @claim(
     "An update toward another policy's action learns that policy's values, with no ratios.",
-    "Rambour, Q-learning",
+    Q_LEARNING,
 )
 def no_ratios_are_needed(tables: Tables) -> Evidence:
     return every(
@@ -87,8 +88,8 @@ def no_ratios_are_needed(tables: Tables) -> Evidence:
 
 
 @claim(
-    "A whole episode's ratios make Monte Carlo less stable than TD, which takes one.",
-    "Rambour, Off-Policy Monte-Carlo and Off-Policy TD",
+    "A whole episode's ratios leave Monte Carlo with a larger error than TD, which takes one.",
+    "Our own test, after Rambour, Off-Policy Monte-Carlo and Off-Policy TD",
 )
 def one_ratio_is_steadier(tables: Tables) -> Evidence:
     ordinary = _errors(tables, FREE, algo="off_policy_mc", weighting="ordinary")

@@ -16,7 +16,7 @@ from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.tables import Tables
 
 ORDER = 60
-SOURCE = "Rambour, Monte Carlo prediction"
+SOURCE = "Our own test, after Rambour, the incremental mean"
 DEPARTURES = ["The slides have no figure for this."]
 
 METHODS = {"mc": "First-visit Monte Carlo", "td0": "TD(0)"}

@@ -32,7 +32,10 @@ def keep(tables: Tables) -> dict[str, pd.DataFrame]:
     return only(tables, ["episode_length"], ["mean_episode_length", "greedy_optimal"])
 
 
-@claim("The shortest path has 15 steps, and 7 with king's moves.", f"{SOURCE} and Exercise 6.9")
+@claim(
+    "The shortest path has 15 steps, and 7 with king's moves.",
+    f"{SOURCE}; the 7 is our answer to Exercise 6.9",
+)
 def shortest_paths(tables: Tables) -> Evidence:
     return every(
         exactly(-exact_line(tables, "episode_return", "optimal", **setting)).near(
@@ -42,19 +45,28 @@ def shortest_paths(tables: Tables) -> Evidence:
     )
 
 
-@claim("SARSA completes about 170 episodes in 8,000 steps, within 10%.", SOURCE)
+@claim(
+    "SARSA completes about 170 episodes in 8,000 steps, within 10%.",
+    f"{SOURCE}; the margin is ours",
+)
 def pace_matches(tables: Tables) -> Evidence:
     steps = 170 * scores(tables, "mean_episode_length", episodes=170, **PLAIN)
     return mean(steps).near(8000, 800, "steps taken by the first 170 episodes")
 
 
-@claim("After 8,000 steps, SARSA's episodes take about 17 steps, within 2.", SOURCE)
+@claim(
+    "After 8,000 steps, SARSA's episodes take about 17 steps, within 2.",
+    f"{SOURCE}; the margin is ours",
+)
 def episodes_take_17_steps(tables: Tables) -> Evidence:
     steps = scores(tables, "mean_episode_length", burn_in=140)
     return mean(steps).near(17, 2, "steps per episode, episodes 141 to 170")
 
 
-@claim("After 8,000 steps, SARSA's greedy policy has long been optimal.", SOURCE)
+@claim(
+    "After 8,000 steps, SARSA's greedy policy has long been optimal.",
+    f"{SOURCE}; the threshold is ours",
+)
 def greedy_policy_is_optimal(tables: Tables) -> Evidence:
     optimal = scores(tables, "greedy_optimal", **PLAIN)
     return share(optimal).above(0.5, "share of runs whose greedy policy is optimal")
