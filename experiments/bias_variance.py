@@ -70,9 +70,15 @@ def every_visit_is_consistent(tables: Tables) -> Evidence:
     return _bias(tables, EVERY, 0.9, 100).near(0, 0.01, "bias at episode 100, γ=0.9")
 
 
-@claim("TD(0) is biased toward its initial values.", FOLKLORE)
+@claim("TD(0) is biased toward its initial values, and less so as it learns.", FOLKLORE)
 def td_is_biased(tables: Tables) -> Evidence:
-    return _bias(tables, TD, 1, 10).below(-0.025, "bias at episode 10, γ=1")
+    early, late = (_bias(tables, TD, 1, episode) for episode in (10, 100))
+    return every(
+        [
+            early.below(-0.025, "bias at episode 10, γ=1"),
+            (late - early).above(0, "bias at episode 100 less that at episode 10, γ=1"),
+        ]
+    )
 
 
 def _td_varies_less(tables: Tables, alpha: float | str) -> Evidence:
@@ -81,7 +87,14 @@ def _td_varies_less(tables: Tables, alpha: float | str) -> Evidence:
         for method in (TD, EVERY)
     )
     gap = (td - td.mean()) ** 2 - (mc - mc.mean()) ** 2
-    return mean(gap).below(0, "variance of TD less every-visit Monte Carlo's, episode 100, γ=0.9")
+    exact = exact_line(tables, "estimate", "exact", gamma=0.9, **TD | {"alpha": alpha})
+    return every(
+        [
+            mean(gap).below(0, "variance of TD less every-visit Monte Carlo's, episode 100, γ=0.9"),
+            # An estimate that never moves has no variance at all.
+            mean(td / exact).near(1, 0.5, "TD's estimate over the exact value, episode 100, γ=0.9"),
+        ]
+    )
 
 
 @claim("At the same constant step size, TD(0) varies less than Monte Carlo.", FOLKLORE)

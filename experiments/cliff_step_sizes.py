@@ -97,16 +97,20 @@ def q_learning_is_level(tables: Tables) -> Evidence:
 
 
 @claim(
-    "In the long run SARSA does well only at a small step size.", f"{SOURCE}; the margin is ours"
+    "In the long run SARSA does well, within 3 of the best, only at a small step size.",
+    f"{SOURCE}; the margin is ours",
 )
 def sarsa_needs_small_steps(tables: Tables) -> Evidence:
-    return every(
+    best = exact_line(tables, "episode_return", "best ε-soft", algo="sarsa")
+    does_well = _mean(tables, "sarsa", 0.1, ASYMPTOTIC).near(best, 3, "asymptotic return at α=0.1")
+    declines = (
         mean(
             _earned(tables, "sarsa", large, ASYMPTOTIC)
             - _earned(tables, "sarsa", small, ASYMPTOTIC)
         ).below(0, f"asymptotic return at α={large} less that at α={small}")
         for small, large in ((0.1, 0.5), (0.5, 1))
     )
+    return every([does_well, *declines])
 
 
 @figure("Mean return per episode by step size, with 95% bands and exact returns.")

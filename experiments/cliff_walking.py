@@ -9,9 +9,9 @@ from dataclasses import asdict
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rlbench.analysis.claims import Evidence, claim, mean, share
+from rlbench.analysis.claims import Evidence, claim, every, mean, share
 from rlbench.analysis.selection import exact_line, of_setting, only, scores
-from rlbench.envs.grids import cliff_walking
+from rlbench.envs.grids import FALL_REWARD, STEP_REWARD, cliff_walking
 from rlbench.report.exhibits import (
     distinct,
     figure,
@@ -39,11 +39,18 @@ LOOKS = {
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
-    return only(tables, ["episode_return"], ["mean_episode_return", "greedy_optimal"])
+    kept_scores = ["mean_episode_return", "mean_episode_length", "greedy_optimal", "greedy_regret"]
+    return only(tables, ["episode_return"], kept_scores)
 
 
 def _earned(tables: Tables, algo: str) -> "pd.Series[float]":
     return scores(tables, "mean_episode_return", algo=algo)
+
+
+def _falls(tables: Tables, algo: str) -> "pd.Series[float]":
+    """In an episode. Only a fall makes the return differ from the cost of its steps."""
+    walked = STEP_REWARD * scores(tables, "mean_episode_length", algo=algo)
+    return (_earned(tables, algo) - walked) / (FALL_REWARD - STEP_REWARD)
 
 
 @claim("While they learn, SARSA earns more than Q-learning.", SOURCE)
@@ -62,12 +69,20 @@ def q_learning_finds_the_edge(tables: Tables) -> Evidence:
 
 
 @claim(
-    "SARSA learns a longer and safer path than the optimal one.",
+    "SARSA learns a longer and safer path: up to 6 more steps, and under half the falls.",
     f"{SOURCE}; the thresholds are ours",
 )
 def sarsa_keeps_away(tables: Tables) -> Evidence:
-    optimal = scores(tables, "greedy_optimal", algo="sarsa")
-    return share(optimal).below(0.1, "share of runs whose greedy policy is optimal")
+    detour = scores(tables, "greedy_regret", algo="sarsa")  # NaN if the path never ends
+    spared = _falls(tables, "q_learning") / 2 - _falls(tables, "sarsa")
+    return every(
+        [
+            share(detour.between(0.5, 6.5)).above(
+                0.75, "share of runs whose greedy path reaches the goal in 14 to 19 steps"
+            ),
+            mean(spared).above(0, "half of Q-learning's falls an episode, less SARSA's"),
+        ]
+    )
 
 
 @claim(

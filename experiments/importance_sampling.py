@@ -51,12 +51,20 @@ def value_matches(tables: Tables) -> Evidence:
 
 
 @claim(
-    "Weighted importance sampling has much lower error at the beginning.",
+    "Weighted importance sampling has the lower error at the beginning, and goes on to learn.",
     f"{BLACKJACK}; the threshold is ours",
 )
 def weighted_is_better_early(tables: Tables) -> Evidence:
     gap = _squared_error(tables, "weighted", 10) - _squared_error(tables, "ordinary", 10)
-    return mean(gap).below(0, "weighted squared error less ordinary, after 10 episodes")
+    # After 10 episodes, both estimators are further off than the initial value of 0.
+    untrained = exact_line(tables, "estimate", "exact", env="blackjack") ** 2
+    left = _squared_error(tables, "weighted", 10_000) / untrained
+    return every(
+        [
+            mean(gap).below(0, "weighted squared error less ordinary, after 10 episodes"),
+            mean(left).below(0.5, "share of the initial squared error left after 10,000 episodes"),
+        ]
+    )
 
 
 @claim("The error approaches zero for both estimators.", f"{BLACKJACK}; the threshold is ours")
@@ -70,13 +78,14 @@ def both_converge(tables: Tables) -> Evidence:
 
 
 @claim(
-    "On the loop, ordinary estimates have not converged after a million episodes.",
+    "On the loop, ordinary estimates rise toward 1, but a million episodes do not settle them.",
     f"{LOOP}; the budget and thresholds are ours",
 )
 def ordinary_does_not_settle(tables: Tables) -> Evidence:
-    error = scores(tables, "final_squared_error", episodes=1_000_000, **TEN_RUNS) ** 0.5
-    measure = "share of runs off by over 0.01, ten standard errors had the variance been 1"
-    return share(error > 0.01).above(0.5, measure)
+    estimate = scores(tables, "final_estimate", episodes=1_000_000, **TEN_RUNS)
+    is_off = (estimate - 1).abs() > 0.01  # ten standard errors, had the variance been 1
+    measure = "share of runs that are above 0.5, yet over 0.01 from 1"
+    return share((estimate > 0.5) & is_off).above(0.5, measure)
 
 
 @claim(

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rlbench.analysis.claims import Evidence, claim, every, mean, reported
-from rlbench.analysis.selection import Missing, of_setting, scores
+from rlbench.analysis.selection import Missing, of_setting, row, scores
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric
 from rlbench.report.style import LINE_STYLES
 from rlbench.sweeps.keys import spelled
@@ -26,6 +26,10 @@ def _error(tables: Tables, score: str, algo: str, alpha: float) -> "pd.Series[fl
     return scores(tables, score, algo=algo, alpha=alpha, **ALL_RUNS)
 
 
+def _initial_error(tables: Tables) -> float:
+    return float(row(tables, "curves", algo="td0", alpha=0.15, episode=0, **ALL_RUNS)["mean"])
+
+
 @claim("TD(0) is consistently better than Monte Carlo on this task.", SOURCE)
 def td_beats_monte_carlo(tables: Tables) -> Evidence:
     td_steps, mc_steps = (distinct(tables.runs, "alpha", algo=a, **ALL_RUNS) for a in ("td0", "mc"))
@@ -41,12 +45,17 @@ def td_beats_monte_carlo(tables: Tables) -> Evidence:
 
 
 @claim(
-    "A larger step size leaves TD(0) with a larger error in the end.",
+    "At a larger step size TD(0) still halves its error, but ends with more of it.",
     f"Our own test, after {SOURCE}",
 )
 def large_steps_fluctuate(tables: Tables) -> Evidence:
     large, small = (_error(tables, "final_rms", "td0", alpha) for alpha in (0.15, 0.05))
-    return mean(large - small).above(0, "error after 100 episodes at α=0.15 less that at α=0.05")
+    return every(
+        [
+            mean(large - small).above(0, "error after 100 episodes at α=0.15 less that at α=0.05"),
+            mean(large).below(_initial_error(tables) / 2, "error after 100 episodes at α=0.15"),
+        ]
+    )
 
 
 @claim(
@@ -58,7 +67,12 @@ def error_rises_again(tables: Tables) -> Evidence:
         reported(tables, "curves", algo="td0", alpha=0.15, episode=episode, **ALL_RUNS)
         for episode in (25, 100)
     )
-    return (late - early).above(0, "error at episode 100 less that at episode 25, α=0.15")
+    return every(
+        [
+            early.below(_initial_error(tables), "error at episode 25, α=0.15"),
+            (late - early).above(0, "error at episode 100 less that at episode 25, α=0.15"),
+        ]
+    )
 
 
 @figure("The values that one run of TD(0) has learned, at α = 0.1.")

@@ -10,7 +10,7 @@ from rlbench.analysis.claims import Evidence, claim, every, mean, share
 from rlbench.analysis.selection import scores
 from rlbench.report import step_sizes
 from rlbench.report.exhibits import figure
-from rlbench.report.step_sizes import BEST_ALPHA, advantage, minima_match, plot_step_sizes
+from rlbench.report.step_sizes import BEST_ALPHA, advantage, learns, minima_match, plot_step_sizes
 from rlbench.report.style import new_figure
 from rlbench.sweeps.tables import Tables
 
@@ -75,7 +75,8 @@ def backward_view_matches_forward(tables: Tables) -> Evidence:
     backward, forward = (
         BEST_ALPHA.judged(tables, algo=algo, lam=0.8) for algo in ("td_lambda", "lambda_return")
     )
-    return mean(backward - forward).near(0, 0.01, "best error of TD(λ) less the λ-return's")
+    alike = mean(backward - forward).near(0, 0.01, "best error of TD(λ) less the λ-return's")
+    return every([alike, learns(tables, algo="td_lambda", lam=0.8)])
 
 
 @claim(
@@ -89,7 +90,8 @@ def accumulating_traces_diverge(tables: Tables) -> Evidence:
         for algo in ("td_lambda", "lambda_return")
     )
     measure = "share of runs in which TD(λ) has over twice the error, at λ=0.95 and α=1"
-    return share(backward > 2 * forward).above(0.5, measure)
+    is_worse = share(backward > 2 * forward).above(0.5, measure)
+    return every([is_worse, learns(tables, algo="lambda_return", lam=0.95)])
 
 
 @claim("True online TD(λ) is slightly better than the λ-return.", "Sutton and Barto, Figure 12.8")

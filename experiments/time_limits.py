@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rlbench.analysis.claims import Evidence, claim, every, mean
+from rlbench.analysis.claims import Evidence, claim, every, mean, share
 from rlbench.analysis.selection import only, row, scores, where
 from rlbench.report.exhibits import figure
 from rlbench.report.style import new_figure
@@ -32,7 +32,7 @@ VARIANTS = ("algo", "trace", "weighting", "policy")
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
-    return only(tables, ["rms"], ["final_rms", "q_rms"])
+    return only(tables, ["rms"], ["final_rms", "q_rms", "greedy_optimal"])
 
 
 def _methods(tables: Tables) -> list[dict[str, Any]]:
@@ -58,14 +58,30 @@ def _name(method: dict[str, Any]) -> str:
     return ", ".join(filter(None, [method["algo"], *notes]))
 
 
-@claim(f"A method that bootstraps at a time limit loses less than {MARGIN} in accuracy.", SOURCE)
+def _learns(tables: Tables, method: dict[str, Any]) -> Evidence:
+    """Control is judged by its policy, as on-policy Q ends about as far from q* as it began."""
+    limited, name = method | {"max_episode_steps": LIMITED}, _name(method)
+    if _score(tables, method) == "q_rms":
+        optimal = scores(tables, "greedy_optimal", **limited)
+        return share(optimal).above(0.75, f"share of runs in which {name} finds the best policy")
+    initial = row(tables, "curves", metric="rms", episode=0, **limited)["mean"]
+    left = _errors(tables, LIMITED, **method) / initial
+    return mean(left).below(2 / 3, f"share of its initial error that {name} is left with")
+
+
+@claim(
+    f"A method that bootstraps at a time limit still learns, and loses under {MARGIN} in accuracy.",
+    SOURCE,
+)
 def a_limit_costs_little(tables: Tables) -> Evidence:
-    return every(
+    methods = _methods(tables)
+    costs = (
         mean(_errors(tables, LIMITED, **method) - _errors(tables, FREE, **method)).below(
             MARGIN, f"error of {_name(method)} with the limit less that without"
         )
-        for method in _methods(tables)
+        for method in methods
     )
+    return every([*costs, *(_learns(tables, method) for method in methods)])
 
 
 @claim(f"Q-learning finds q*, within {MARGIN}, while it explores.", Q_LEARNING)

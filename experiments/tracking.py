@@ -26,15 +26,18 @@ def keep(tables: Tables) -> dict[str, pd.DataFrame]:
     return only(tables, ["estimate", "rms"], ["final_rms"])
 
 
-@claim("After a change, a constant step size recovers where 1/N lags.", SOURCE)
+@claim("After a change, a constant step size recovers, to within 0.15, where 1/N lags.", SOURCE)
 def constant_steps_recover(tables: Tables) -> Evidence:
-    return every(
-        mean(
-            scores(tables, "final_rms", algo=algo, alpha=0.05)
-            - scores(tables, "final_rms", algo=algo, alpha="1/N")
-        ).below(0, f"final error of {algo} at α=0.05 less that at α=1/N")
-        for algo in METHODS
-    )
+    parts = []
+    for algo in METHODS:
+        constant, running = (scores(tables, "final_rms", algo=algo, alpha=a) for a in (0.05, "1/N"))
+        parts += [
+            mean(constant).below(0.15, f"final error of {algo} at α=0.05"),
+            mean(constant - running).below(
+                0, f"final error of {algo} at α=0.05 less that at α=1/N"
+            ),
+        ]
+    return every(parts)
 
 
 @claim("While nothing changes, Monte Carlo is more accurate with 1/N.", SOURCE)

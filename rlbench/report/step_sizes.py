@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from rlbench.analysis.claims import Evidence, every, mean
+from rlbench.analysis.claims import Evidence, every, mean, share
 from rlbench.analysis.held_out import Search
 from rlbench.analysis.selection import only, where
 from rlbench.report.exhibits import distinct, plot_rows
@@ -18,6 +18,7 @@ from rlbench.sweeps.tables import Tables
 SCORE = "mean_rms"
 BEST_ALPHA = Search("alpha", SCORE, lower_is_better=True, share=0.05)
 BOOK_MARGIN = 0.015  # the book's curves are means of 100 runs
+UNTRAINED = 0.3**0.5  # the RMS of the true values, as estimates start at 0
 DEPARTURES = [
     "The errors are means of 1,000 runs, where the book has 100.",
     "Claims take each curve's best step size from the first 50 seeds, and judge it on the others.",
@@ -34,6 +35,13 @@ def advantage(tables: Tables, better: dict[str, Any], worse: dict[str, Any]) -> 
     names = (" ".join(f"{key}={value}" for key, value in s.items()) for s in (better, worse))
     gap = BEST_ALPHA.judged(tables, **better) - BEST_ALPHA.judged(tables, **worse)
     return mean(gap).below(0, "best error of {} less that of {}".format(*names))
+
+
+def learns(tables: Tables, **setting: Any) -> Evidence:
+    """Evidence that, at its best step size, a setting loses a tenth of its initial error."""
+    has_learned = BEST_ALPHA.judged(tables, **setting) < 0.9 * UNTRAINED
+    measure = f"share of runs in which {setting['algo']} loses a tenth of its initial error"
+    return share(has_learned).above(0.5, measure)
 
 
 def minima_match(tables: Tables, algo: str, key: str, book: Mapping[float, float]) -> Evidence:
