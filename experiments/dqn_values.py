@@ -43,8 +43,8 @@ def values(tables: Tables) -> Figure:
     drawn, axes = one_panel("Exact q*", "Learned Q")
     for (label, arm), marker in zip(ARMS.items(), "os^x", strict=True):
         rows = of_setting(tables, "values", **arm)
-        half = rows["ci_high"] - rows["value"]
-        axes.errorbar(rows["exact"], rows["value"], yerr=half, fmt=marker, label=label)
+        reach = [rows["value"] - rows["ci_low"], rows["ci_high"] - rows["value"]]
+        axes.errorbar(rows["exact"], rows["value"], yerr=reach, fmt=marker, label=label)
     axes.axline((rows["exact"].min(),) * 2, slope=1, color="0.4", linewidth=1, dashes=(6, 2))
     axes.legend(loc="upper left")
     return drawn

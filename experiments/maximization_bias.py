@@ -56,7 +56,7 @@ def left_actions(tables: Tables) -> Figure:
     for algo, label, colour in methods:
         rows = plot_metric(axes, tables, METRIC, {"algo": algo}, color=colour, label=label)
     if isinstance(epsilon := rows["epsilon"].iloc[0], float):
-        label = f"optimal: {epsilon / 2:.0%}"
+        label = f"the least that ε-greedy allows: {epsilon / 2:.0%}"
         axes.axhline(epsilon / 2, color="0.4", linewidth=1, dashes=(6, 2), label=label)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend()

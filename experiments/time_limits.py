@@ -122,8 +122,8 @@ def errors(tables: Tables) -> Figure:
             row(tables, "summary", score=_score(tables, method), max_episode_steps=limit, **method)
             for method in methods
         )
-        half = rows["ci_high"] - rows["mean"]
-        axes.errorbar(rows["mean"], list(map(_name, methods)), xerr=half, fmt=marker, label=label)
+        reach = [rows["mean"] - rows["ci_low"], rows["ci_high"] - rows["mean"]]
+        axes.errorbar(rows["mean"], list(map(_name, methods)), xerr=reach, fmt=marker, label=label)
     axes.invert_yaxis()
     axes.grid(axis="y", alpha=0.3)
     axes.legend(loc="upper right")
