@@ -76,7 +76,7 @@ def td_is_biased(tables: Tables) -> Evidence:
     return every(
         [
             early.below(-0.025, "bias at episode 10, γ=1"),
-            (late - early).above(0, "bias at episode 100 less that at episode 10, γ=1"),
+            (late - early).above(0.05, "bias at episode 100 less that at episode 10, γ=1"),
         ]
     )
 

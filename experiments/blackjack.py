@@ -65,7 +65,7 @@ def prediction_converges(tables: Tables) -> Evidence:
 
 
 @claim(
-    "The values jump up for the sums 20 and 21.",
+    "The exact values jump up for the sums 20 and 21.",
     "Sutton and Barto, Exercise 5.1; the threshold is ours",
 )
 def values_jump_at_twenty(tables: Tables) -> Evidence:
@@ -74,7 +74,7 @@ def values_jump_at_twenty(tables: Tables) -> Evidence:
     return exactly(np.min(jumps)).above(0.5, "smallest exact gain from a sum of 19 to 20")
 
 
-@claim("The optimal policy is the book's.", CONTROL)
+@claim("The exact optimal policy is the book's.", CONTROL)
 def optimal_policy_matches(tables: Tables) -> Evidence:
     book = {
         "hard": [17, 13, 13, 12, 12, 12, 17, 17, 17, 17],
