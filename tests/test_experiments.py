@@ -1,12 +1,16 @@
+import itertools
+import re
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rlbench
 from rlbench.analysis.claims import Claim
 from rlbench.analysis.experiment import experiment_names, find_experiment
-from rlbench.analysis.selection import replaced
+from rlbench.analysis.held_out import Search
+from rlbench.analysis.selection import replaced, scores
 from rlbench.analysis.stored import read_claims, write_tables
 from rlbench.cli.main import main
 from rlbench.envs.examples import ab
@@ -169,4 +173,39 @@ def test_the_dqn_experiments_draw_at_a_tiny_size(name, tmp_path):
     for claim in experiment.members(Claim):
         assert claim.judge(result)["verdict"] != "not evaluated"
     write_tables(experiment, result, tmp_path)
-    assert (tmp_path / "history.csv").is_file() == (name == "cartpole")
+    stored = pd.read_csv(tmp_path / "history.csv")
+    assert set(stored["seed"]) == ({0, 1} if name == "cartpole" else {1})  # seed 0 chose the rate
+
+
+def test_no_variant_of_dqn_is_best_at_the_edge_of_its_grid():
+    module = find_experiment("dqn_ablation").module
+    tables = module["with_unsolved_at_budget"](rlbench.load(RESULTS / "dqn_ablation"))
+    rates = tables.settings["lr"]
+    for search in (module["BEST_RATE"], module["QUICKEST_RATE"]):
+        for replay, period in itertools.product((True, False), (200, 1)):
+            best = search.best(tables, replay=replay, target_period=period)
+            assert rates.min() < best < rates.max()
+
+
+def test_hindsight_undoes_an_unlucky_choice():
+    tables = rlbench.sweep(algo="td0", alpha=[0.01, 0.1], seeds=20, episodes=20, raw=False)
+    runs, search = tables.runs, Search("alpha", "final_rms", lower_is_better=True, share=0.5)
+    lucky = runs["final_rms"].mask((runs["alpha"] == 0.01) & (runs["seed"] < 10), -1.0)
+    rigged = replaced(tables, {"runs": runs.assign(final_rms=lucky)})
+    assert search.best(rigged) == 0.01
+    assert search.in_hindsight(rigged).equals(scores(tables, "final_rms", alpha=0.1).loc[10:])
+
+
+def test_the_page_keeps_our_failed_statements_apart_from_the_sources(tmp_path):
+    (tmp_path / "two.yaml").write_text("{algo: td0, seeds: 2, episodes: 2}")
+    (tmp_path / "two.py").write_text(
+        "from rlbench.analysis.claims import claim, exactly\n"
+        "@claim('We guessed.', 'Our own test, after a book')\n"
+        "def ours(tables): return exactly(0).above(1, 'zero')\n"
+        "@claim('It is written.', 'A book; the margin is ours')\n"
+        "def theirs(tables): return exactly(0).above(1, 'zero')\n"
+    )
+    assert main(["report", str(tmp_path / "two.yaml"), f"out={tmp_path / 'out'}", "n_jobs=1"]) == 0
+    header = (tmp_path / "out/index.html").read_text(encoding="utf-8").partition("</header>")[0]
+    order = ["What did not reproduce", "It is written.", "of our own that failed", "We guessed."]
+    assert re.findall("|".join(order), header) == order

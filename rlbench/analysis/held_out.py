@@ -32,6 +32,17 @@ class Search:
         setting |= {self.key: self.best(tables, **setting)}
         return scores(tables, score or self.score, **setting).drop(choosing)
 
+    def in_hindsight(self, tables: Tables, **setting: Any) -> "pd.Series[float]":
+        """Like `judged`, but at the value that is best on those very seeds, which flatters it.
+
+        A rival that loses even so did not lose through an unlucky choice.
+        """
+        runs = where(tables.runs, **setting)
+        choosing = self.choosing_seeds(runs)
+        held_out = runs[~runs["seed"].isin(choosing)]
+        setting |= {self.key: self._best(runs if held_out.empty else held_out)}
+        return scores(tables, self.score, **setting).drop(choosing)
+
     def needed(self, tables: Tables) -> pd.DataFrame:
         """The rows of `runs` that `best` and `judged` read."""
         others = [key for key in tables.keys if key != self.key]
