@@ -7,7 +7,7 @@ generalises between states. A run is solved if its final greedy policy averages 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rlbench.analysis.claims import Evidence, claim, mean, share
+from rlbench.analysis.claims import SUPPORTED, Evidence, claim, every, mean, share
 from rlbench.analysis.selection import of_setting, only, scores
 from rlbench.report.curves import draw_curve, draw_exact_lines
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric
@@ -23,6 +23,7 @@ DEPARTURES = [
 ]
 
 SOLVED = 475
+UNTRAINED = 200  # a return that few untrained networks reach
 EVEN_BINS, CHOSEN_BINS = "[12,12,12,12]", "[1,4,8,12]"
 
 
@@ -43,7 +44,12 @@ def dqn_solves_it(tables: Tables) -> Evidence:
 def _gain_over(tables: Tables, bins: str) -> Evidence:
     network = scores(tables, "final_eval_return", algo="dqn")
     table = scores(tables, "mean_episode_return", algo="q_learning", **{"env.bins": bins})
-    return mean(network - table).above(0, f"DQN's final return less Q-learning's on bins {bins}")
+    gain = mean(network - table).above(0, f"DQN's final return less Q-learning's on bins {bins}")
+    # An untrained network can outlast an untrained table, which pushes at random.
+    learns = share(network > UNTRAINED).above(
+        0.5, f"share of DQN's runs that end above {UNTRAINED}"
+    )
+    return gain if learns.verdict == SUPPORTED else every([gain, learns])
 
 
 @claim("A network does better than a table with 12 bins for every observation.", APPROXIMATION)
