@@ -4,38 +4,59 @@ The pole's state is continuous, so a table needs bins and learns each one apart.
 generalises between states. A run is solved if its final greedy policy averages 475 or more.
 """
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from rlbench.analysis.claims import SUPPORTED, Evidence, claim, every, mean, share
-from rlbench.analysis.selection import of_setting, only, scores
-from rlbench.report.curves import draw_curve, draw_exact_lines
-from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric
+from rlbench.analysis.held_out import Search
+from rlbench.analysis.selection import of_setting, only, scores, where
+from rlbench.report.curves import draw_curve, draw_exact_lines, use_log_scale
+from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric, plot_rows
+from rlbench.report.style import LINE_STYLES
 from rlbench.sweeps.tables import Tables
 
 ORDER = 160
-APPROXIMATION = "Yan, function approximation"
+APPROXIMATION = "Our own test, after Yan, function approximation"
 DEPARTURES = [
     "The slides give no results. Their limits of 4.8 and 24° bound the observations; episodes end "
     "at 2.4 and 12°.",
     "The final network is judged, never the best one seen.",
-    "Tables get more steps than DQN, and are scored on 100 last episodes without exploration.",
+    "DQN's defaults were tuned beforehand, on other seeds and over more keys. Each table takes its "
+    "α and initial ε from the first 16 seeds, and is judged on the other 16. DQN must also beat "
+    "the α and ε that suit the table best on those others.",
+    "Both are scored without exploration: DQN on 16 episodes of its final network, and a table on "
+    "its last 100 episodes, during which it goes on learning.",
+    "A table's budget is in episodes. At its chosen α and ε it gets more steps than DQN.",
 ]
 
 SOLVED = 475
 UNTRAINED = 200  # a return that few untrained networks reach
 EVEN_BINS, CHOSEN_BINS = "[12,12,12,12]", "[1,4,8,12]"
+TUNING = Search(("alpha", "epsilon"), "mean_episode_return", lower_is_better=False, share=0.5)
+
+
+def _table(bins: str) -> dict[str, Any]:
+    return {"algo": "q_learning", "env.bins": bins}
+
+
+def _tuned_tables(tables: Tables) -> list[dict[str, Any]]:
+    all_bins = distinct(tables.settings, "env.bins", algo="q_learning")
+    return [TUNING.chosen(tables, **_table(bins)) for bins in all_bins]
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
     kept_scores = ["final_eval_return", "solved", "steps_to_solve", "mean_episode_return"]
     kept = only(tables, ["eval_return", "episode_return", "episode_length"], kept_scores)
+    drawn = [{"algo": "dqn"}, *_tuned_tables(tables)]
+    kept["curves"] = pd.concat(where(kept["curves"], **setting) for setting in drawn)
     if tables.has("history"):
         kept["history"] = tables.history[tables.history["algo"] == "dqn"]
     return kept | {"values": tables.values.iloc[:0]}
 
 
-@claim("DQN solves CartPole, in at least three runs of four.", "Yan, DQN")
+@claim("DQN solves CartPole, in at least three runs of four.", "Our own test, after Yan, DQN")
 def dqn_solves_it(tables: Tables) -> Evidence:
     solved = scores(tables, "solved", algo="dqn")
     return share(solved).above(0.75, "share of runs whose final network is solved")
@@ -43,13 +64,21 @@ def dqn_solves_it(tables: Tables) -> Evidence:
 
 def _gain_over(tables: Tables, bins: str) -> Evidence:
     network = scores(tables, "final_eval_return", algo="dqn")
-    table = scores(tables, "mean_episode_return", algo="q_learning", **{"env.bins": bins})
-    gain = mean(network - table).above(0, f"DQN's final return less Q-learning's on bins {bins}")
+    rivals = {
+        "at its chosen α and ε": TUNING.judged(tables, **_table(bins)),
+        "at its best α and ε in hindsight": TUNING.in_hindsight(tables, **_table(bins)),
+    }
+    gains = [
+        mean(network.reindex(table.index) - table).above(
+            0, f"DQN's final return less Q-learning's on bins {bins}, {tuning}"
+        )
+        for tuning, table in rivals.items()
+    ]
     # An untrained network can outlast an untrained table, which pushes at random.
     learns = share(network > UNTRAINED).above(
         0.5, f"share of DQN's runs that end above {UNTRAINED}"
     )
-    return gain if learns.verdict == SUPPORTED else every([gain, learns])
+    return every(gains if learns.verdict == SUPPORTED else [*gains, learns])
 
 
 @claim("A network does better than a table with 12 bins for every observation.", APPROXIMATION)
@@ -64,22 +93,43 @@ def network_beats_chosen_bins(tables: Tables) -> Evidence:
 
 @figure(
     "DQN's greedy return, with every run behind the mean and its 95% band. Q-learning's curves are "
-    "its returns while it explores, against the mean steps taken so far."
+    "at its chosen α and ε, on all seeds, against the mean steps taken so far. They include the "
+    "cost of exploring, which falls to none for the last 100 episodes."
 )
 def returns(tables: Tables) -> Figure:
     drawn, axes = one_panel("Environment steps", "Return", ylim=(0, 515))
     for _, run in of_setting(tables, "history", algo="dqn").groupby("seed"):
         axes.plot(run["step"], run["eval_return"], color="C0", linewidth=0.5, alpha=0.25)
     plot_metric(axes, tables, "eval_return", {"algo": "dqn"}, color="C0", label="DQN", zorder=4)
-    for index, bins in enumerate(distinct(tables.settings, "env.bins", algo="q_learning")):
-        setting = {"algo": "q_learning", "env.bins": bins, "record_every": None}
+    for index, setting in enumerate(_tuned_tables(tables)):
         earned, lengths = (
-            of_setting(tables, "curves", metric=metric, **setting)
+            of_setting(tables, "curves", metric=metric, record_every=None, **setting)
             for metric in ("episode_return", "episode_length")
         )
         band = (earned[column] for column in ("mean", "ci_low", "ci_high"))
         line = draw_curve(axes, lengths["mean"].cumsum(), *band, color=f"C{index + 1}")
-        line.set(linewidth=0.9, label=f"Q-learning, bins {bins}")
+        line.set(linewidth=0.9, label=f"Q-learning, bins {setting['env.bins']}")
     draw_exact_lines(axes, {"solved": SOLVED})
     drawn.legend(loc="outside lower center", ncols=2)
+    return drawn
+
+
+@figure(
+    "Each table's return over its last 100 episodes, by step size and initial ε, on all seeds and "
+    "with 95% bands. Dots mark what the first half of the seeds chose."
+)
+def tuning(tables: Tables) -> Figure:
+    drawn, axes = one_panel("Step size α (log scale)", "Greedy return", ylim=(0, 515))
+    for index, chosen in enumerate(_tuned_tables(tables)):
+        bins, colour = chosen["env.bins"], f"C{index + 1}"
+        rows = where(tables.summary, score=TUNING.score, **_table(bins))
+        for order, epsilon in enumerate(reversed(distinct(rows, "epsilon"))):
+            look = {"color": colour, "linestyle": LINE_STYLES[order % 4]}
+            label = f"bins {bins}, ε from {epsilon}"
+            plot_rows(axes, where(rows, epsilon=epsilon), "alpha", label=label, **look)
+        best = where(rows, **chosen)
+        axes.plot(best["alpha"], best["mean"], "o", color=colour)
+    draw_exact_lines(axes, {"DQN": scores(tables, "final_eval_return", algo="dqn").mean()})
+    use_log_scale(axes, "x")
+    drawn.legend(loc="outside lower center", ncols=2, fontsize="small")
     return drawn

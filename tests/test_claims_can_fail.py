@@ -52,6 +52,11 @@ def wrong(of=None, **change):
 
 FULL_DQN = {"algo": "dqn", "replay": True, "target_period": 200}
 GOOD_RATES = [{"target_period": 200, "lr": 0.04}, {"target_period": 1, "lr": 0.005}]
+# These are the quickest to run, and a frozen network must not beat even them.
+WEAK_TABLES = [
+    {"episodes": 900, "alpha": 0.1, "epsilon": 1},
+    {"episodes": 600, "alpha": 0.05, "epsilon": 1},
+]
 ORDINARY, WEIGHTED = {"weighting": "ordinary"}, {"weighting": "weighted"}
 # Weighted importance sampling has no step size to freeze.
 WEIGHTED_CRAWLS = wrong(WEIGHTED, weighting="ordinary", alpha=1e-9)
@@ -89,7 +94,7 @@ TRIALS = [
     Trial("blackjack", 6, {"epsilon": "1/k"}, [
         ("one_over_k_is_enough", wrong(alpha=1.0)),
     ]),
-    Trial("cartpole", 6, {}, [
+    Trial("cartpole", 8, [{"algo": "dqn"}, *WEAK_TABLES], [
         ("dqn_solves_it", frozen(algo="dqn")),
         ("network_beats_even_bins", frozen(algo="dqn")),
         ("network_beats_chosen_bins", frozen(algo="dqn")),

@@ -10,7 +10,7 @@ import rlbench
 from rlbench.analysis.claims import Claim
 from rlbench.analysis.experiment import experiment_names, find_experiment
 from rlbench.analysis.held_out import Search
-from rlbench.analysis.selection import replaced, scores
+from rlbench.analysis.selection import replaced, scores, where
 from rlbench.analysis.stored import read_claims, write_tables
 from rlbench.cli.main import main
 from rlbench.envs.examples import ab
@@ -185,6 +185,29 @@ def test_no_variant_of_dqn_is_best_at_the_edge_of_its_grid():
         for replay, period in itertools.product((True, False), (200, 1)):
             best = search.best(tables, replay=replay, target_period=period)
             assert rates.min() < best < rates.max()
+
+
+def test_no_table_is_best_at_the_edge_of_its_step_sizes():
+    module, tables = find_experiment("cartpole").module, rlbench.load(RESULTS / "cartpole")
+    for bins in (module["EVEN_BINS"], module["CHOSEN_BINS"]):
+        setting = {"algo": "q_learning", "env.bins": bins}
+        alphas = where(tables.settings, **setting)["alpha"]
+        alpha, epsilon = module["TUNING"].best(tables, **setting)
+        assert alphas.min() < alpha < alphas.max()
+        assert epsilon == 1  # the most that there is, so the search cannot have stopped short
+
+
+def test_a_search_of_two_keys_chooses_their_best_pair():
+    grid = {"alpha": [0.1, 0.5], "epsilon": [0.1, 0.3]}
+    tables = rlbench.sweep(algo="sarsa", env="ring", seeds=4, episodes=2, raw=False, **grid)
+    # Averaged over ε, the other α would be the better.
+    errors = {(0.1, 0.1): 2.0, (0.1, 0.3): 3.0, (0.5, 0.1): 1.0, (0.5, 0.3): 9.0}
+    pairs = zip(tables.runs["alpha"], tables.runs["epsilon"], strict=True)
+    rigged = replaced(tables, {"runs": tables.runs.assign(q_rms=[errors[p] for p in pairs])})
+    search = Search(("alpha", "epsilon"), "q_rms", lower_is_better=True, share=0.5)
+    assert search.chosen(rigged, algo="sarsa") == {"algo": "sarsa", "alpha": 0.5, "epsilon": 0.1}
+    assert search.judged(rigged).to_dict() == {2: 1.0, 3: 1.0}
+    assert len(search.needed(rigged)) == 4 * 2 + 2
 
 
 def test_hindsight_undoes_an_unlucky_choice():
