@@ -16,7 +16,7 @@ from rlbench.analysis.selection import Missing, of_setting, replaced, where
 from rlbench.report.curves import draw_curve
 from rlbench.report.exhibits import distinct, figure, one_panel
 from rlbench.report.style import new_figure
-from rlbench.sweeps.summary import CONFIDENCE
+from rlbench.sweeps.intervals import TAIL
 from rlbench.sweeps.tables import Tables
 
 ORDER = 170
@@ -117,7 +117,7 @@ def returns(tables: Tables) -> Figure:
     for variant in VARIANTS:
         rows = _held_out_history(tables, variant)
         by_step = {step: mean(runs) for step, runs in rows.groupby("step")["eval_return"]}
-        points = [(at.value, *at.interval((1 - CONFIDENCE) / 2)) for at in by_step.values()]
+        points = [(at.value, *at.interval(TAIL)) for at in by_step.values()]
         label = f"{variant}, rate {rows['lr'].iloc[0]:g}"
         draw_curve(axes, np.array(list(by_step)), *np.transpose(points), label=label)
     drawn.legend(loc="outside lower center", ncols=2)
