@@ -15,6 +15,7 @@ from rlbench.analysis.selection import of_setting, only, scores, where
 from rlbench.report.curves import draw_curve, draw_exact_lines, use_log_scale
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric, plot_rows
 from rlbench.report.style import LINE_STYLES
+from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.tables import Tables
 
 ORDER = 160
@@ -125,7 +126,7 @@ def tuning(tables: Tables) -> Figure:
         rows = where(tables.summary, score=TUNING.score, **_table(bins))
         for order, epsilon in enumerate(reversed(distinct(rows, "epsilon"))):
             look = {"color": colour, "linestyle": LINE_STYLES[order % 4]}
-            label = f"bins {bins}, ε from {epsilon}"
+            label = f"bins {bins}, ε from {spelled(epsilon)}"
             plot_rows(axes, where(rows, epsilon=epsilon), "alpha", label=label, **look)
         best = where(rows, **chosen)
         axes.plot(best["alpha"], best["mean"], "o", color=colour)

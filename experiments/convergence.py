@@ -117,5 +117,5 @@ def errors(tables: Tables) -> Figure:
     use_log_scale(axes, "x")
     use_log_scale(axes, "y")
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    drawn.legend(loc="outside lower center", ncols=2, fontsize="small")
+    drawn.legend(loc="outside lower center", ncols=2, fontsize="small", handlelength=4)
     return drawn

@@ -118,8 +118,9 @@ def returns(tables: Tables) -> Figure:
         rows = _held_out_history(tables, variant)
         by_step = {step: mean(runs) for step, runs in rows.groupby("step")["eval_return"]}
         points = [(at.value, *at.interval(TAIL)) for at in by_step.values()]
+        inside = np.clip(points, rows["eval_return"].min(), rows["eval_return"].max())
         label = f"{variant}, rate {rows['lr'].iloc[0]:g}"
-        draw_curve(axes, np.array(list(by_step)), *np.transpose(points), label=label)
+        draw_curve(axes, np.array(list(by_step)), *inside.T, label=label)
     drawn.legend(loc="outside lower center", ncols=2)
     return drawn
 
