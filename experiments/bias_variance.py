@@ -27,7 +27,8 @@ from rlbench.sweeps.tables import Tables
 
 ORDER = 50
 SLIDES = "Rambour, Monte Carlo prediction"
-FOLKLORE = "The usual case for bootstrapping"
+EVERY_VISIT = "Our own test, after Sutton and Barto, Section 5.1"
+FOLKLORE = "Our own test of the usual case for bootstrapping, which the slides do not make"
 DEPARTURES = [
     "The slides have no figure for this.",
     "At γ = 1 every visit of an episode has the same return, and even every-visit Monte Carlo is "
@@ -50,7 +51,7 @@ def _bias(tables: Tables, method: dict[str, Any], gamma: float, episode: int) ->
     return estimate - exactly(exact_line(tables, "estimate", "exact", **wanted))
 
 
-@claim("First-visit Monte Carlo is unbiased, within 0.025.", SLIDES)
+@claim("First-visit Monte Carlo is unbiased, within 0.025.", f"{SLIDES}; the margin is ours")
 def first_visit_is_unbiased(tables: Tables) -> Evidence:
     return every(
         _bias(tables, FIRST, gamma, episode).near(0, 0.025, f"bias at episode {episode}, γ={gamma}")
@@ -59,19 +60,25 @@ def first_visit_is_unbiased(tables: Tables) -> Evidence:
     )
 
 
-@claim("Every-visit Monte Carlo is biased at first.", "Sutton and Barto, Section 5.1")
+@claim("Every-visit Monte Carlo is biased at first.", EVERY_VISIT)
 def every_visit_is_biased(tables: Tables) -> Evidence:
     return _bias(tables, EVERY, 0.9, 1).above(0, "bias after one episode, γ=0.9")
 
 
-@claim("Every-visit bias fades to within 0.01 in 100 episodes.", "Sutton and Barto, Section 5.1")
+@claim("Every-visit bias fades to within 0.01 in 100 episodes.", EVERY_VISIT)
 def every_visit_is_consistent(tables: Tables) -> Evidence:
     return _bias(tables, EVERY, 0.9, 100).near(0, 0.01, "bias at episode 100, γ=0.9")
 
 
-@claim("TD(0) is biased toward its initial values.", FOLKLORE)
+@claim("TD(0) is biased toward its initial values, and less so as it learns.", FOLKLORE)
 def td_is_biased(tables: Tables) -> Evidence:
-    return _bias(tables, TD, 1, 10).below(-0.025, "bias at episode 10, γ=1")
+    early, late = (_bias(tables, TD, 1, episode) for episode in (10, 100))
+    return every(
+        [
+            early.below(-0.025, "bias at episode 10, γ=1"),
+            (late - early).above(0.05, "bias at episode 100 less that at episode 10, γ=1"),
+        ]
+    )
 
 
 def _td_varies_less(tables: Tables, alpha: float | str) -> Evidence:
@@ -80,7 +87,14 @@ def _td_varies_less(tables: Tables, alpha: float | str) -> Evidence:
         for method in (TD, EVERY)
     )
     gap = (td - td.mean()) ** 2 - (mc - mc.mean()) ** 2
-    return mean(gap).below(0, "variance of TD less every-visit Monte Carlo's, episode 100, γ=0.9")
+    exact = exact_line(tables, "estimate", "exact", gamma=0.9, **TD | {"alpha": alpha})
+    return every(
+        [
+            mean(gap).below(0, "variance of TD less every-visit Monte Carlo's, episode 100, γ=0.9"),
+            # An estimate that never moves has no variance at all.
+            mean(td / exact).near(1, 0.5, "TD's estimate over the exact value, episode 100, γ=0.9"),
+        ]
+    )
 
 
 @claim("At the same constant step size, TD(0) varies less than Monte Carlo.", FOLKLORE)

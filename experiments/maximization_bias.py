@@ -29,7 +29,7 @@ def _left(tables: Tables, algo: str, episode: int) -> Estimate:
     return reported(tables, "curves", metric=METRIC, algo=algo, episode=episode)
 
 
-@claim("At first Q-learning strongly favours going left.", SOURCE)
+@claim("At first Q-learning strongly favours going left.", f"{SOURCE}; the threshold is ours")
 def q_learning_is_misled(tables: Tables) -> Evidence:
     return _left(tables, "q_learning", 21).above(0.75, "share going left in episode 21")
 
@@ -40,7 +40,7 @@ def double_q_is_not(tables: Tables) -> Evidence:
     return mean(double - single).below(0, "difference in the share going left, over all episodes")
 
 
-@claim("The shares going left are the book's, within 0.03.", SOURCE)
+@claim("The shares going left are the book's, within 0.03.", f"{SOURCE}; the margin is ours")
 def matches_the_book(tables: Tables) -> Evidence:
     return every(
         _left(tables, algo, episode).near(book, 0.03, f"share for {algo} in episode {episode}")
@@ -56,7 +56,7 @@ def left_actions(tables: Tables) -> Figure:
     for algo, label, colour in methods:
         rows = plot_metric(axes, tables, METRIC, {"algo": algo}, color=colour, label=label)
     if isinstance(epsilon := rows["epsilon"].iloc[0], float):
-        label = f"optimal: {epsilon / 2:.0%}"
+        label = f"the least that ε-greedy allows: {epsilon / 2:.0%}"
         axes.axhline(epsilon / 2, color="0.4", linewidth=1, dashes=(6, 2), label=label)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend()

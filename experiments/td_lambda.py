@@ -10,7 +10,7 @@ from rlbench.analysis.claims import Evidence, claim, every, mean, share
 from rlbench.analysis.selection import scores
 from rlbench.report import step_sizes
 from rlbench.report.exhibits import figure
-from rlbench.report.step_sizes import BEST_ALPHA, advantage, minima_match, plot_step_sizes
+from rlbench.report.step_sizes import BEST_ALPHA, advantage, learns, minima_match, plot_step_sizes
 from rlbench.report.style import new_figure
 from rlbench.sweeps.tables import Tables
 
@@ -44,20 +44,24 @@ def intermediate_lambda_is_best(tables: Tables) -> Evidence:
 
 
 @claim(
-    "The λ-return's lowest errors are the book's, within 0.015.", "Sutton and Barto, Figure 12.3"
+    "The λ-return's lowest errors are the book's, within 0.015.",
+    "Sutton and Barto, Figure 12.3; the margin is ours",
 )
 def lambda_return_matches(tables: Tables) -> Evidence:
     return _matches(tables, "lambda_return", [0.346, 0.276, 0.262, 0.285, 0.422, 0.491])
 
 
-@claim("TD(λ)'s lowest errors are the book's, within 0.015.", "Sutton and Barto, Figure 12.6")
+@claim(
+    "TD(λ)'s lowest errors are the book's, within 0.015.",
+    "Sutton and Barto, Figure 12.6; the margin is ours",
+)
 def td_lambda_matches(tables: Tables) -> Evidence:
     return _matches(tables, "td_lambda", [0.346, 0.276, 0.265, 0.292, 0.433, 0.502])
 
 
 @claim(
     "True online TD(λ)'s lowest errors are the book's, within 0.015.",
-    "Sutton and Barto, Figure 12.8",
+    "Sutton and Barto, Figure 12.8; the margin is ours",
 )
 def true_online_matches(tables: Tables) -> Evidence:
     return _matches(tables, "true_online_td", [0.346, 0.276, 0.259, 0.280, 0.415, 0.490])
@@ -65,18 +69,19 @@ def true_online_matches(tables: Tables) -> Evidence:
 
 @claim(
     "At its best step size, TD(λ) does about as well as the λ-return: within 0.01 at λ = 0.8.",
-    "Sutton and Barto, Figure 12.6",
+    "Sutton and Barto, Figure 12.6; the margin is ours",
 )
 def backward_view_matches_forward(tables: Tables) -> Evidence:
     backward, forward = (
         BEST_ALPHA.judged(tables, algo=algo, lam=0.8) for algo in ("td_lambda", "lambda_return")
     )
-    return mean(backward - forward).near(0, 0.01, "best error of TD(λ) less the λ-return's")
+    alike = mean(backward - forward).near(0, 0.01, "best error of TD(λ) less the λ-return's")
+    return every([alike, learns(tables, algo="td_lambda", lam=0.8)])
 
 
 @claim(
     "When the step size is too large, TD(λ) is much worse than the λ-return, even unstable.",
-    "Sutton and Barto, Figure 12.6",
+    "Sutton and Barto, Figure 12.6; the thresholds are ours",
 )
 def accumulating_traces_diverge(tables: Tables) -> Evidence:
     stored = BEST_ALPHA.choosing_seeds(tables.runs)  # only these are kept for every step size
@@ -85,7 +90,8 @@ def accumulating_traces_diverge(tables: Tables) -> Evidence:
         for algo in ("td_lambda", "lambda_return")
     )
     measure = "share of runs in which TD(λ) has over twice the error, at λ=0.95 and α=1"
-    return share(backward > 2 * forward).above(0.5, measure)
+    is_worse = share(backward > 2 * forward).above(0.5, measure)
+    return every([is_worse, learns(tables, algo="lambda_return", lam=0.95)])
 
 
 @claim("True online TD(λ) is slightly better than the λ-return.", "Sutton and Barto, Figure 12.8")

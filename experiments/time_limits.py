@@ -10,14 +10,15 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rlbench.analysis.claims import Evidence, claim, every, mean
+from rlbench.analysis.claims import Evidence, claim, every, mean, share
 from rlbench.analysis.selection import only, row, scores, where
 from rlbench.report.exhibits import figure
 from rlbench.report.style import new_figure
 from rlbench.sweeps.tables import Tables
 
 ORDER = 95
-SOURCE = "Sutton and Barto, Section 7.1"
+SOURCE = "Our own test, after Sutton and Barto, Section 7.1"
+Q_LEARNING = "Rambour, Q-learning; the problem, budget and margin are ours"
 DEPARTURES = [
     "Step sizes differ between methods and are not tuned: compare each method only with itself.",
     "The sources have no figure for this, and no time limits. A cut episode gives n-step returns.",
@@ -31,7 +32,7 @@ VARIANTS = ("algo", "trace", "weighting", "policy")
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
-    return only(tables, ["rms"], ["final_rms", "q_rms"])
+    return only(tables, ["rms"], ["final_rms", "q_rms", "greedy_optimal"])
 
 
 def _methods(tables: Tables) -> list[dict[str, Any]]:
@@ -57,17 +58,33 @@ def _name(method: dict[str, Any]) -> str:
     return ", ".join(filter(None, [method["algo"], *notes]))
 
 
-@claim(f"A method that bootstraps at a time limit loses less than {MARGIN} in accuracy.", SOURCE)
+def _learns(tables: Tables, method: dict[str, Any]) -> Evidence:
+    """Control is judged by its policy, as on-policy Q ends about as far from q* as it began."""
+    limited, name = method | {"max_episode_steps": LIMITED}, _name(method)
+    if _score(tables, method) == "q_rms":
+        optimal = scores(tables, "greedy_optimal", **limited)
+        return share(optimal).above(0.75, f"share of runs in which {name} finds the best policy")
+    initial = row(tables, "curves", metric="rms", episode=0, **limited)["mean"]
+    left = _errors(tables, LIMITED, **method) / initial
+    return mean(left).below(2 / 3, f"share of its initial error that {name} is left with")
+
+
+@claim(
+    f"A method that bootstraps at a time limit still learns, and loses under {MARGIN} in accuracy.",
+    SOURCE,
+)
 def a_limit_costs_little(tables: Tables) -> Evidence:
-    return every(
+    methods = _methods(tables)
+    costs = (
         mean(_errors(tables, LIMITED, **method) - _errors(tables, FREE, **method)).below(
             MARGIN, f"error of {_name(method)} with the limit less that without"
         )
-        for method in _methods(tables)
+        for method in methods
     )
+    return every([*costs, *(_learns(tables, method) for method in methods)])
 
 
-@claim(f"Q-learning finds q*, within {MARGIN}, while it explores.", "Rambour, Q-learning")
+@claim(f"Q-learning finds q*, within {MARGIN}, while it explores.", Q_LEARNING)
 def q_learning_finds_q_star(tables: Tables) -> Evidence:
     return every(
         mean(_errors(tables, LIMITED, algo=algo)).below(MARGIN, f"error of {algo} with the limit")
@@ -77,7 +94,7 @@ def q_learning_finds_q_star(tables: Tables) -> Evidence:
 
 @claim(
     "An update toward another policy's action learns that policy's values, with no ratios.",
-    "Rambour, Q-learning",
+    Q_LEARNING,
 )
 def no_ratios_are_needed(tables: Tables) -> Evidence:
     return every(
@@ -87,8 +104,8 @@ def no_ratios_are_needed(tables: Tables) -> Evidence:
 
 
 @claim(
-    "A whole episode's ratios make Monte Carlo less stable than TD, which takes one.",
-    "Rambour, Off-Policy Monte-Carlo and Off-Policy TD",
+    "A whole episode's ratios leave Monte Carlo with a larger error than TD, which takes one.",
+    "Our own test, after Rambour, Off-Policy Monte-Carlo and Off-Policy TD",
 )
 def one_ratio_is_steadier(tables: Tables) -> Evidence:
     ordinary = _errors(tables, FREE, algo="off_policy_mc", weighting="ordinary")
@@ -105,8 +122,8 @@ def errors(tables: Tables) -> Figure:
             row(tables, "summary", score=_score(tables, method), max_episode_steps=limit, **method)
             for method in methods
         )
-        half = rows["ci_high"] - rows["mean"]
-        axes.errorbar(rows["mean"], list(map(_name, methods)), xerr=half, fmt=marker, label=label)
+        reach = [rows["mean"] - rows["ci_low"], rows["ci_high"] - rows["mean"]]
+        axes.errorbar(rows["mean"], list(map(_name, methods)), xerr=reach, fmt=marker, label=label)
     axes.invert_yaxis()
     axes.grid(axis="y", alpha=0.3)
     axes.legend(loc="upper right")
