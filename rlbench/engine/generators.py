@@ -3,8 +3,8 @@
 import random
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,13 @@ _one_at_a_time = threading.RLock()  # every thread shares the global generators
 def global_generators() -> list[Any]:
     torch = sys.modules.get("torch")
     return [NUMPY, PYTHON, *([torch.default_generator] if torch else [])]
+
+
+def import_torch_if_among(names: Iterable[str]) -> None:
+    """Its generator can be seeded only once it is imported."""
+    if any(name.partition(".")[0] == "torch" for name in names):
+        with suppress(ImportError):
+            import torch  # noqa: F401
 
 
 def is_generator(value: Any) -> bool:

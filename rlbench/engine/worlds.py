@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
+from rlbench.engine.generators import seed_globals
 from rlbench.engine.masks import Masks
 from rlbench.engine.randomness import normal, uniform
 from rlbench.engine.seeding import Seeder, seeding
@@ -203,6 +204,7 @@ def _python_world(problem: Stepped, seeder: Seeder, masks: Masks) -> Iterator[Py
             if episode == 0:  # a new environment, so that nothing carries over between seeds
                 if env is not None:
                     env.close()
+                seed_globals(seed)  # for a user's function, even if the environment has no use
                 env = seeder.make(seed)
                 masks.forget()
             observation, info = env.reset() if episode else seeder.start(env, seed)

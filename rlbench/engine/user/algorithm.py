@@ -88,7 +88,8 @@ class UserAlgorithm(Algorithm):
 
     @property
     def identity(self) -> str:
-        return self.snapshot.hash
+        # More seeds or settings may show that compiling changes it, and so spoilt earlier runs.
+        return self.snapshot.hash + " plain" * (self._obstacle is not None)
 
     def plain_driver(self) -> Driver:
         def drive(*arguments: Any) -> None:

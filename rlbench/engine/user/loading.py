@@ -10,10 +10,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rlbench.engine.user.locations import is_own_file, lines_of, located, own_modules, place
+from rlbench.engine.generators import borrowing_generators, import_torch_if_among, seed_globals
+from rlbench.engine.user.locations import LOADED, is_own_file, lines_of, located, own_modules, place
 from rlbench.errors import InputError, suggest
 
-_MODULE = "rlbench_user_file"
+_SEED = 2**31 - 1  # for what a file draws as it loads, such as random features; unlikely for a run
 
 
 @contextmanager
@@ -31,7 +32,7 @@ def loaded(name: str) -> Iterator[tuple[Callable[..., Any], list[str]]]:
         beside = [other.name for other in path.parent.glob("*.py")]
         hint = suggest(path.name, beside) if beside else ""
         raise InputError(f"there is no file {file}. {hint}".strip())
-    if _MODULE in sys.modules:
+    if LOADED in sys.modules:
         raise InputError('it starts rlbench itself. Put that under `if __name__ == "__main__":`.')
     with _importing_beside(path) as module:
         before = own_modules()
@@ -55,7 +56,7 @@ def _importing_beside(path: Path) -> Iterator[ModuleType]:
         ]
 
     hidden = {name: sys.modules.pop(name) for name in neighbours()}
-    module = sys.modules[_MODULE] = ModuleType(_MODULE)
+    module = sys.modules[LOADED] = ModuleType(LOADED)
     module.__file__ = str(path)
     # Python's own cache misses an edit within a second that keeps the file's size.
     usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -64,7 +65,7 @@ def _importing_beside(path: Path) -> Iterator[ModuleType]:
     try:
         yield module
     finally:
-        for name in (*neighbours(), _MODULE):
+        for name in (*neighbours(), LOADED):
             sys.modules.pop(name, None)
         sys.modules.update(hidden)
         sys.path.remove(str(path.parent))
@@ -73,7 +74,11 @@ def _importing_beside(path: Path) -> Iterator[ModuleType]:
 
 def _execute(path: Path, module: ModuleType) -> None:
     try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+        code = compile(path.read_bytes(), path, "exec", dont_inherit=True)
+        import_torch_if_among(code.co_names)
+        with borrowing_generators():
+            seed_globals(_SEED)
+            exec(code, vars(module))
     except SyntaxError as error:
         file = error.filename or str(path)
         where = place(file, error.lineno or 1, {file: lines_of(file)})

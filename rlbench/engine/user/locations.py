@@ -13,6 +13,8 @@ from types import ModuleType
 
 from rlbench.sources import PACKAGE
 
+LOADED = "rlbench_user_file"  # the module that `algo=FILE.py` runs as, wherever the file lies
+
 Sources = Mapping[str, Sequence[str]]  # the lines of each of the user's files or notebook cells
 
 
@@ -42,7 +44,7 @@ def own_modules() -> dict[str, ModuleType]:
 
     def is_own(variables: Mapping[str, object]) -> bool:
         if file := variables.get("__file__"):
-            return is_own_file(str(file))
+            return is_own_file(str(file)) or variables.get("__name__") == LOADED
         folders = variables.get("__path__")  # a package without __init__.py
         return type(folders).__name__ == "_NamespacePath" and any(map(_is_own_folder, folders))  # type: ignore[call-overload]
 

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rlbench.algorithms.schedules import Decay
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
 from rlbench.engine.drivers import Tape
-from rlbench.engine.generators import borrowing_generators, seed_globals
+from rlbench.engine.generators import borrowing_generators, import_torch_if_among, seed_globals
 from rlbench.engine.user.guards import GuardedEnv, NoNumber, guarded, require_in_place
 from rlbench.engine.user.locations import AlgorithmError, located
 from rlbench.engine.user.snapshot import Snapshot
@@ -44,9 +45,7 @@ class PlainRun:
 @contextmanager
 def running(snapshot: Snapshot, name: str) -> Iterator[None]:
     """Holds PlainRuns. Locates their errors, and leaves the caller's generators as they were."""
-    if "torch" in snapshot.names:  # it may be imported only as the function runs, unseeded
-        with suppress(ImportError):
-            import torch  # noqa: F401
+    _import_libraries(snapshot)
     with borrowing_generators():
         try:
             yield
@@ -54,6 +53,14 @@ def running(snapshot: Snapshot, name: str) -> Iterator[None]:
             raise
         except (Exception, SystemExit) as error:
             raise AlgorithmError(located(error, snapshot.sources, name)) from error
+
+
+@lru_cache(maxsize=64)
+def _import_libraries(snapshot: Snapshot) -> None:
+    """Before the first run in a process, so that their generators are there to be seeded."""
+    import_torch_if_among(snapshot.names)  # the function may import it as it runs
+    with borrowing_generators(), suppress(Exception):  # each run will say why it fails
+        snapshot.copy()
 
 
 @inlined

@@ -32,7 +32,6 @@ from rlbench.engine.user.locations import Sources, is_own_file, lines_of, own_mo
 from rlbench.errors import InputError
 from rlbench.sources import digest
 
-_ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD")
 # The compile cache is keyed on the versions of these.
 _VERSIONED = {"rlbench", "numpy", "numba", "cloudpickle", *sys.stdlib_module_names}
 
@@ -45,7 +44,7 @@ class Snapshot:
     compile_key: str
     sources: Sources
     names: frozenset[str]  # the globals and attributes that its code mentions
-    attributes: frozenset[str]  # the attributes alone, and the helpers of rlbench's that it calls
+    attributes: frozenset[str]  # those alone, with () if called, and rlbench's helpers that it uses
     constants: frozenset[str | float]  # the text and numbers in its code
 
     def __hash__(self) -> int:
@@ -73,16 +72,24 @@ def take_snapshot(function: Callable[..., Any], files: Iterable[str] = ()) -> Sn
     sources = {file: lines_of(file) for file in reached}
     _refuse_late_imports(codes, sources)
     version = digest(canonical.getvalue(), *("".join(lines_of(file)) for file in files))
-    steps = (step for code in codes for step in dis.get_instructions(code))
     return Snapshot(
         payload.getvalue(),
         version,
         uuid.uuid4().hex if writer.uses_library else version,
         sources,
         frozenset(writer.helpers_used.union(*(code.co_names for code in codes))),
-        frozenset(writer.helpers_used | {s.argval for s in steps if s.opname in _ATTRIBUTE_LOADS}),
+        frozenset(writer.helpers_used.union(_attributes(codes))),
         frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
     )
+
+
+def _attributes(codes: list[CodeType]) -> Iterator[str]:
+    for step in (step for code in codes for step in dis.get_instructions(code)):
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            is_called = (
+                step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr
+            )  # 3.11, or later
+            yield step.argval + "()" * is_called
 
 
 @contextmanager
@@ -197,6 +204,8 @@ class _CanonicalPickler(_Pickler):
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, str):  # equal strings are sometimes one object, and sometimes two
             return obj.encode(errors="surrogatepass")
+        if type(obj).__module__.startswith("_frozen_importlib"):  # how a module was found
+            return type(obj).__name__
         if isinstance(obj, set | frozenset):
             return sorted(obj, key=repr)
         if isinstance(obj, CodeType):  # less its file name, which a notebook makes up

@@ -1,15 +1,17 @@
 """Tries a user's function before a sweep relies on it."""
 
+import copy
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from rlbench.arrays import Floats, Ints
+from rlbench.arrays import Ints
 from rlbench.engine import experience
 from rlbench.engine.algorithm import PREDICTION
 from rlbench.engine.block import Keys
+from rlbench.engine.drivers import Recorder
 from rlbench.engine.tabular import TabularRunner
 from rlbench.engine.user.algorithm import UserAlgorithm
 from rlbench.engine.user.locations import AlgorithmError
@@ -17,7 +19,7 @@ from rlbench.envs.model import Problem
 from rlbench.errors import InputError
 
 STEPS_IN_ALL, FEWEST_STEPS = 20_000, 300  # that are played both ways: a sweep's, and a setting's
-_EXPLORING = {"epsilon_greedy", "epsilon", "expected_value"}
+_EXPLORING = {"epsilon()", "epsilon_greedy", "epsilon_greedy()", "expected_value"}
 _DIFFERS = (
     "compiled, it gives other results than in Python. The usual causes are a list of whole "
     "numbers such as [0] * n, a power of whole numbers, an overflow, or an unassigned variable"
@@ -41,6 +43,14 @@ def explores_through_env(algorithm: UserAlgorithm, problem: Problem, keys: Keys)
     return learned is None or learned.asks_epsilon
 
 
+def sample_learning(algorithm: UserAlgorithm, problem: Problem, keys: Keys) -> list[str]:
+    """What it makes of fixed experience, which is the same in every process that runs it alike."""
+    first, again = (_tried(algorithm, problem, keys) for _ in range(2))
+    if first is None or again is None or not np.array_equal(first.last, again.last):
+        return []
+    return [f"{value:.6g}" for value in first.last]
+
+
 def try_out(algorithm: UserAlgorithm, runs: Sequence[tuple[TabularRunner, Ints]]) -> None:
     """Refuses a function that learns nothing. Keeps it plain if compiling changes its meaning."""
     seen: set[str] = set()
@@ -54,11 +64,16 @@ def try_out(algorithm: UserAlgorithm, runs: Sequence[tuple[TabularRunner, Ints]]
         raise InputError(
             f"algo={algorithm.name} never changes {table}, so it learns nothing. Change the table "
             f"itself, as `{table} += ...` and `{table}[s] = ...` do; `{table} = {table} + ...` "
-            "makes a new one, which is lost."
+            f"makes a new one, which is lost. Two tables must be named {table}1 and {table}2."
         )
     if "gamma" not in (*algorithm.keys, *algorithm.meanings.values()):
-        for gamma in sorted({runner.gamma for runner, _ in runs} - {1})[:1]:
-            log.warning("%s takes no gamma, and is scored at gamma=%g.", algorithm.name, gamma)
+        gammas = ",".join(dict.fromkeys(f"{runner.gamma:g}" for runner, _ in runs))
+        log.warning("%s takes no gamma, and is scored at gamma=%s.", algorithm.name, gammas)
+    runner, seeds = min(tried, key=lambda run: run[0].keys["max_episode_steps"])
+    if runner.keys["max_episode_steps"] < STEPS_IN_ALL:  # it may cut an episode only now and then
+        runner = copy.copy(runner)
+        runner.keys = {**runner.keys, "max_episode_steps": 2}
+        tried.append((runner, seeds))
     steps = max(STEPS_IN_ALL // len(tried), FEWEST_STEPS)
     for runner, seeds in tried:
         runner.warm_up()
@@ -69,17 +84,21 @@ def try_out(algorithm: UserAlgorithm, runs: Sequence[tuple[TabularRunner, Ints]]
 def _learns(algorithm: UserAlgorithm, runner: TabularRunner, seeds: Ints) -> bool:
     """On fixed episodes or, as it may wait for many, in its first run."""
     learned = _tried(algorithm, runner.problem, runner.keys)
-    if learned is None or not np.array_equal(learned.first, learned.last):
+    if learned is not None and not np.array_equal(learned.first, learned.last):
         return True
-    first, last = (_values(runner, seeds[:1], n, True) for n in (0, runner.keys["episodes"]))
-    if first is None or last is None:  # its runs will say why they fail
-        return True
-    return bool(((first != last) & ~np.isneginf(last)).any())
+    first, most = _played(runner, seeds[:1], 0, True), runner.keys["episodes"]
+    for episodes in sorted({min(most, 10), most}):
+        last = _played(runner, seeds[:1], episodes, True)
+        if first is None or last is None:  # its runs will say why they fail
+            return True
+        if ((first.values != last.values) & ~np.isneginf(last.values)).any():
+            return True
+    return False
 
 
-def _values(runner: TabularRunner, seeds: Ints, episodes: int, compiled: bool) -> Floats | None:
+def _played(runner: TabularRunner, seeds: Ints, episodes: int, compiled: bool) -> Recorder | None:
     with suppress(Exception, SystemExit):
-        return runner.play(seeds, episodes, compiled).values
+        return runner.play(seeds, episodes, compiled)
     return None
 
 
@@ -92,7 +111,9 @@ def _agrees(runner: TabularRunner, seeds: Ints, steps: int) -> bool:
                 runs = int(steps / taken)
                 break
             episodes = min(most, 2 * episodes)
-    compiled, plain = (_values(runner, seeds[:runs], episodes, way) for way in (True, False))
+    compiled, plain = (_played(runner, seeds[:runs], episodes, way) for way in (True, False))
     if compiled is None or plain is None:
         return compiled is plain
-    return np.allclose(compiled, plain, rtol=1e-9, atol=1e-12, equal_nan=True)
+    # The totals keep what an early episode did, which the last table may have forgotten.
+    ours, pythons = (np.hstack([each.values, each.totals]) for each in (compiled, plain))
+    return np.allclose(ours, pythons, rtol=1e-9, atol=1e-12, equal_nan=True)
