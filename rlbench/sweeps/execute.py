@@ -1,7 +1,7 @@
 """Runs blocks of seeds: here while the job is small, then with joblib on every core."""
 
 import logging
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from importlib.util import find_spec
@@ -64,6 +64,11 @@ def _run(jobs: list[Job], options: dict[str, Any]) -> Generator[Done]:
 
         needs_torch = any(job.runner.stack for job in jobs)
         with open_cluster(options, needs_torch) as cluster:
+            if options["address"] and not _sees_the_same(cluster, jobs):
+                log.warning(
+                    "Your code gives other results on a worker than here, so they see different "
+                    "files, environment variables or libraries. The results are the workers'."
+                )
             yield from _run_on(cluster, Schedule(jobs, options["raw"]))
 
 
@@ -81,8 +86,13 @@ def _run_locally(schedule: Schedule, releases_gil: bool, options: dict[str, Any]
             try:
                 if workers > 1:
                     pool = (Pool if uses_threads else Processes)(workers, raw)
-                    if uses_threads or not is_automatic or _sees_the_same(pool, schedule):
+                    if uses_threads or not is_automatic or _sees_the_same(pool, schedule.jobs):
                         yield from _run_on(pool, schedule)
+                    else:
+                        log.warning(
+                            "Your files have changed since they were imported. This sweep runs "
+                            "the old version, on one core. Restart Python for the new one."
+                        )
             except Unpicklable:
                 if not is_automatic:
                     raise
@@ -95,28 +105,34 @@ def _run_locally(schedule: Schedule, releases_gil: bool, options: dict[str, Any]
 
 
 class _Sample(NamedTuple):
-    """Passes for a runner, so that a worker can be asked what an environment does there."""
+    """Passes for a runner, so that a worker can be asked what a user's code does there."""
 
-    problem: Stepped
+    take: Callable[[], list[str]]
 
     def run(self, *_: Any) -> list[str]:
-        return sample_of(self.problem)
+        return self.take()
 
 
-def _sees_the_same(pool: "Pool", schedule: Schedule) -> bool:
+def _sees_the_same(pool: "Pool", jobs: Iterable[Job]) -> bool:
     """Workers import a user's modules anew, and this process may hold an older version."""
-    problems = dict.fromkeys(job.runner.problem for job in schedule.jobs)
-    samples: list[Any] = [_Sample(p) for p in problems if isinstance(p, Stepped) and p.is_users]
+    from rlbench.sweeps.pools import WorkerDied
+
+    samples: dict[Any, Any] = {}
+    for runner in (job.runner for job in jobs):
+        if isinstance(problem := runner.problem, Stepped) and problem.is_users:
+            samples[problem] = _Sample(partial(sample_of, problem))
+        if isinstance(runner, TabularRunner) and (algorithm := runner.algorithm).is_users:
+            from rlbench.engine.user.trial import sample_learning
+
+            take = partial(sample_learning, algorithm, problem, runner.keys)  # type: ignore[arg-type]
+            samples[algorithm] = _Sample(take)
     if not samples:
         return True
-    [theirs] = pool.run(iter([[(0, sample, np.zeros(1, np.int64)) for sample in samples]]))
-    if [done.results for done in theirs] == [[sample.run()] for sample in samples]:
+    try:
+        [theirs] = pool.run(iter([[(0, each, np.zeros(1, np.int64)) for each in samples.values()]]))
+    except WorkerDied:  # its runs will find the cause
         return True
-    log.warning(
-        "The environment's files have changed since they were imported. This sweep runs the "
-        "version that was imported, on one core. Restart Python for the new one."
-    )
-    return False
+    return [done.results for done in theirs] == [[each.run()] for each in samples.values()]
 
 
 def _is_large(schedule: Schedule, uses_threads: bool) -> bool:

@@ -21,7 +21,7 @@ from rlbench.errors import InputError, RunError
 from rlbench.sweeps import publishing
 from rlbench.sweeps.journal import Journal
 from rlbench.sweeps.manifest import MANIFEST, PRIVATE, Manifest, seeds_of
-from rlbench.sweeps.publishing import STAMPS, foreign_error
+from rlbench.sweeps.publishing import REPLACING, STAMPS, foreign_error
 from rlbench.sweeps.setting import name_of
 
 _OF_THE_DISK = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_PERM")
@@ -66,8 +66,9 @@ class Folder:
     def __init__(self, path: Path, needed: Sequence[str], journal: Journal) -> None:
         self.path, self.journal, self._needed = path, journal, set(needed)
         self.staging = path / PRIVATE / "staging"
-        self.stored = _Contents(path, needed).manifest
-        self._replacing = path / PRIVATE / "replacing"
+        manifest = _Contents(path, needed).manifest
+        self.stored = None if "is_damaged" in (manifest or ()) else manifest
+        self._replacing = path / REPLACING
 
     def start_afresh(self) -> None:
         """Forgets the stored runs. Until new tables are published, the old ones protect nothing."""
@@ -150,7 +151,7 @@ def open_folder(path: Path, needed: Sequence[str] = ()) -> Iterator[Folder]:
 
 def locked(file: Path, folder: Path) -> AbstractContextManager[object]:
     try:
-        return _acquired(filelock.FileLock(file), folder)
+        return _acquired(filelock.FileLock(file, fallback_to_soft=False), folder)
     except OSError as error:
         if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
             raise
@@ -162,7 +163,14 @@ def _acquired(lock: filelock.BaseFileLock, folder: Path) -> AbstractContextManag
     try:
         return lock.acquire(blocking=False)
     except filelock.Timeout:
-        log.info("Waiting for another command to finish with %s.", folder)
+        is_soft = isinstance(lock, filelock.SoftFileLock)  # it can outlive its command
+        advice = f" If none is running, delete {lock.lock_file}." * is_soft
+        log.log(
+            logging.WARNING if is_soft else logging.INFO,
+            "Waiting for another command to finish with %s.%s",
+            folder,
+            advice,
+        )
         return lock.acquire()
 
 

@@ -111,10 +111,19 @@ def checksum(path: Path) -> str:
     return f"{total:08x}"
 
 
+def _seal(manifest: Manifest) -> str:
+    """A checksum of the parts that say what the tables hold, however the JSON is laid out."""
+    parts = [manifest[key] for key in ("files", "checksums", "columns", "grids", "options")]
+    for entry in manifest["settings"]:
+        parts.append([entry.get(key) for key in ("config", "seeds", "grid", "errors", "failed")])
+    return digest(json.dumps(parts, default=repr, sort_keys=True))
+
+
 def write_manifest(manifest: Manifest, folder: Path) -> None:
     """Also notes the checksums of the data among its `files`, which must be in `folder` by now."""
     data = [name for name in manifest["files"] if is_data(name) and (folder / name).is_file()]
     manifest["checksums"] = {name: checksum(folder / name) for name in data}
+    manifest["seal"] = _seal(manifest)
 
     # A line for each setting: readable, and far quicker than `indent`.
     def line(value: Any) -> str:
@@ -143,12 +152,15 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder} has format {manifest['format']}. Upgrade rlbench to open it."
             )
         _require_shape(manifest)
+        if not all(map(is_inside, manifest["files"])):
+            raise InputError(f"{path} is damaged: it lists a file outside its folder.")
+        if "seal" in manifest and manifest["seal"] != _seal(manifest):
+            raise ValueError
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise Damaged(f"{path} is damaged, or was not written by rlbench.") from None
-    if not all(map(is_inside, manifest["files"])):
-        raise InputError(f"{path} is damaged: it lists a file outside its folder.")
+        advice = " Run its command again." * (folder / PRIVATE).is_dir()
+        raise Damaged(f"{path} is damaged, or was not written by rlbench.{advice}") from None
     return manifest
 
 

@@ -31,6 +31,7 @@ from rlbench.sweeps.manifest import (
 from rlbench.sweeps.setting import name_of
 
 STAMPS = f"{PRIVATE}/stamps.json"  # each file's size and time, to tell if someone changed it
+REPLACING = f"{PRIVATE}/replacing"  # exists from overwrite=true until its tables are published
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +40,9 @@ def is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
-def foreign_error(path: Path) -> InputError:
+def foreign_error(path: Path, was: str = "was") -> InputError:
     return InputError(
-        f"{path} was not written by rlbench, and would be replaced. "
+        f"{path} {was} not written by rlbench, and would be replaced. "
         "Move it, or choose another out=."
     )
 
@@ -60,10 +61,10 @@ def listing(folder: Path) -> Manifest:
     """The manifest or, if ours has been damaged, what the stamps tell of it."""
     try:
         return read_manifest(folder)
-    except Damaged:
+    except Damaged as error:
         stamps = _stamps(folder)
         if MANIFEST not in stamps:
-            raise
+            raise foreign_error(folder / MANIFEST, "is damaged, or was") from error
     files = [name for name in stamps if is_inside(name) and name != MANIFEST]
     return {"files": files, "settings": [], "is_damaged": True}
 
@@ -114,12 +115,16 @@ def finish(folder: Path) -> None:
                 raise foreign_error(folder / name)
             _move(ready / name, folder / name)
     if (outgoing / MANIFEST).exists() and not _is_extended(outgoing, folder):
-        spares_previous = not _is_sound(outgoing) and _is_sound(folder / PRIVATE / "previous")
+        spares_previous = _finished(outgoing) < _finished(folder / PRIVATE / "previous")
         previous = _room_for(folder, "failed" if spares_previous else "previous")
         outgoing.replace(previous)
         log.info("The results that were in %s are now in %s.", folder, previous)
     for spent in (ready, outgoing):
         shutil.rmtree(spent, ignore_errors=True)
+    if not os.path.lexists(folder / MANIFEST) and any(
+        is_data(name) and (folder / name).is_file() for name in _stamps(folder)
+    ):
+        (folder / MANIFEST).touch()  # a deleted one is mended as a damaged one is
 
 
 def _move(source: Path, target: Path) -> None:
@@ -132,8 +137,10 @@ def _is_extended(old_folder: Path, folder: Path) -> bool:
     if not (folder / MANIFEST).exists():
         return False
     old, new = listing(old_folder), listing(folder)
-    if "is_damaged" in old:
-        return False
+    if "is_damaged" in old or (folder / REPLACING).exists():  # only the files themselves can tell
+        data = [name for name in old["files"] if is_data(name) and (old_folder / name).is_file()]
+        checksums = new.get("checksums", {})
+        return all(checksum(old_folder / name) == checksums.get(name) for name in data)
     runs = {(name_of(entry["config"]), entry.get("version")): entry for entry in new["settings"]}
     for entry in old["settings"]:
         twin = runs.get((name_of(entry["config"]), entry.get("version")))
@@ -144,11 +151,13 @@ def _is_extended(old_folder: Path, folder: Path) -> bool:
     return all(name in new["files"] for name in old["files"] if is_data(name))
 
 
-def _is_sound(folder: Path) -> bool:
-    """Whether it holds results of which no run failed."""
+def _finished(folder: Path) -> float:
+    """The share of its runs that did not fail."""
     with suppress(InputError, OSError):
-        return not any(entry.get("errors") for entry in read_manifest(folder)["settings"])
-    return False
+        settings = read_manifest(folder)["settings"]
+        failed: int = sum(entry.get("failed", "errors" in entry) for entry in settings)
+        return 1 - failed / sum(len(seeds_of(entry)) for entry in settings)
+    return 0.0
 
 
 def _room_for(folder: Path, copy: str) -> Path:

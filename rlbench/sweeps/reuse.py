@@ -34,7 +34,8 @@ def reuse(
         is_current = index is not None and block.version == versions[index]
         if index is not None and is_current and block.has_history >= options["raw"]:
             fitting.append((index, block))
-    tested = {index: block for index, block in fitting if settings[index].has_users_code}
+    # The oldest block of each, as a file may have changed while the others were made.
+    tested = {index: block for index, block in fitting[::-1] if settings[index].has_users_code}
     if tested and not _repeats(journal, tested, jobs, options):
         log.info("Your code now gives other results than those stored, so they are made again.")
         fitting = [(index, block) for index, block in fitting if index not in tested]

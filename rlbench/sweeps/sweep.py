@@ -155,7 +155,7 @@ class _Sweep:
         request, base = self.plan.request, self.out or Path()
         settings: list[Manifest] = [
             {"config": setting.description, "seeds": seed_ranges(setting.seeds), "version": version}
-            | ({"errors": summary.errors} if summary.errors else {})
+            | ({"errors": summary.errors, "failed": summary.failed} if summary.errors else {})
             | ({"from_python": setting.from_python} if setting.from_python else {})
             for setting, version, summary in zip(
                 self.plan.settings, self.versions, self.summaries, strict=True

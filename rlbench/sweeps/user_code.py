@@ -5,7 +5,9 @@ import importlib.machinery
 import importlib.util
 import linecache
 import sys
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -18,21 +20,20 @@ class Source(NamedTuple):
     text: bytes
 
 
-def _own_file(module: Any) -> Path | None:
+def _file(module: Any) -> Path | None:
     # Not getattr, which would make a lazy module load.
     file = vars(module).get("__file__") if type(module) is ModuleType else None
-    return (
-        Path(file) if isinstance(file, str) and is_own_file(file) and Path(file).exists() else None
-    )
+    return Path(file) if isinstance(file, str) else None
 
 
 def loaded_sources() -> dict[str, Source]:
     """The user's modules that this process has imported, by name."""
-    files = {name: _own_file(module) for name, module in list(sys.modules.items())}
+    files = {name: _file(module) for name, module in list(sys.modules.items())}
     return {
         name: Source(str(file), file.read_bytes())
         for name, file in files.items()
-        if file and name not in ("__main__", "__mp_main__")
+        if file and is_own_file(str(file)) and file.exists()
+        if name not in ("__main__", "__mp_main__")
     }
 
 
@@ -41,10 +42,22 @@ def install(sources: dict[str, Source]) -> None:
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
         _FINDER.resident = set(sys.modules)
-    for stale in own_modules().keys() - _FINDER.resident | _FINDER.loaded:
+    imported = set(sys.modules) - _FINDER.resident
+    changed = {name.partition(".")[0] for name in imported if _has_changed(sys.modules.get(name))}
+    changed -= {name.partition(".")[0] for name in _FINDER.resident}  # they cannot go in part
+    libraries = {name for name in imported if name.partition(".")[0] in changed}
+    for stale in (own_modules().keys() & imported) | libraries | _FINDER.loaded:
         sys.modules.pop(stale, None)
-    _FINDER.sources = sources
+    _FINDER.sources, _FINDER.installed_at = sources, time.time()
     _FINDER.loaded.clear()
+    importlib.invalidate_caches()
+
+
+def _has_changed(module: Any) -> bool:
+    """Since the last sweep began."""
+    with suppress(OSError):
+        return (file := _file(module)) is not None and file.stat().st_mtime > _FINDER.installed_at
+    return False
 
 
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -52,6 +65,7 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self.sources: dict[str, Source] = {}
         self.resident: set[str] = set()  # the modules that the worker had before any sweep
         self.loaded: set[str] = set()
+        self.installed_at = 0.0
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
