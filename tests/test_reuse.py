@@ -245,3 +245,20 @@ def test_local_workers_see_a_new_variable():
     for prize in (1, 2):
         set_prize("variable", prize)
         assert prize_of(**keys) == prize
+
+
+def test_an_edit_that_only_some_runs_meet_is_seen():
+    prize = "PRIZE if self.np_random.random() < 0.05 else 0"
+    write("paying.py", "from far import PRIZE" + PAYING.format(prize=prize))
+    keys = {"algo": "mc", "env": "paying:Paying-v0", "alpha": "1/N", "seeds": 100}
+    set_prize("importlib", 1)
+    before = prize_of(**keys)
+    assert rlbench.load("out").values.run_sd[0] > 0
+    set_prize("importlib", 2)
+    assert prize_of(**keys) == pytest.approx(2 * before)
+
+
+def test_what_an_environment_draws_on_import_is_the_same_every_time():
+    write("paying.py", "import numpy; PRIZE = numpy.random.rand()" + PAYING.format(prize="PRIZE"))
+    keys = {"algo": "td0", "env": "paying:Paying-v0", "alpha": 1, "out": None}
+    assert 0 < prize_of(**keys) == prize_of(**keys)

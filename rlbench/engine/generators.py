@@ -92,3 +92,11 @@ def borrowing_generators(others: Sequence[Any] = ()) -> Iterator[None]:
             entropy.randbits = usual
             for generator, state in states:
                 _restore(generator, state)
+
+
+@contextmanager
+def seeded_imports() -> Iterator[None]:
+    """What a user's file draws as it loads, such as features or a map, is the same every time."""
+    with borrowing_generators():
+        seed_globals(2**31 - 1)  # unlikely for a run
+        yield

@@ -29,7 +29,7 @@ _TAKEN = (
     *("episode_return", "discounted_return", "episode_length", "first_action_share", "q_rms"),
     *("truncated_episodes", "greedy_optimal", "greedy_terminates", "greedy_regret", "eval_return"),
     *("by", "better", "tuning_seeds", "task", "contender", "setting", "settings_tried", "chosen"),
-    *("unscored", "iqm", "iqm_low", "iqm_high", "edge", "tuning_doubt"),
+    *("unscored", "iqm", "iqm_low", "iqm_high", "edge", "tuning_doubt", "run_sd"),
 )
 
 

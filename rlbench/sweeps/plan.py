@@ -14,6 +14,7 @@ from hydra.core.override_parser.types import Glob
 
 from rlbench.arrays import Ints
 from rlbench.engine.algorithm import CONTROL, MEANINGS, PREDICTION, builtin
+from rlbench.engine.generators import seeded_imports
 from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem, options_of
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
@@ -43,6 +44,7 @@ class Plan:
         return Path(self.options["out"]).expanduser() if self.options["out"] else None
 
 
+@seeded_imports()
 def make_plan(request: Request) -> Plan:
     return _Planner(request).plan()
 

@@ -16,6 +16,7 @@ from rlbench.engine.algorithm import CONTROL, PREDICTION, Algorithm
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.tabular import ControlRunner, PredictionRunner
 from rlbench.engine.truth import PolicyName
+from rlbench.engine.user.locations import LOADED, is_own_file, own_modules
 from rlbench.envs.model import Log, Problem, Stepped, default_time_limit
 from rlbench.errors import InputError, suggest
 from rlbench.sources import digest
@@ -186,7 +187,7 @@ def _problem_digest(problem: Problem) -> str:
 
 
 def _stepped_digest(problem: Stepped) -> str:
-    """The files that define its class and wrappers: an edit there may show in only a few runs."""
+    """Its classes' files and the modules loaded beside them, as an edit may show in few runs."""
     from rlbench.envs.wrappers import layers_of
 
     with closing(problem.make()) as env:
@@ -195,4 +196,9 @@ def _stepped_digest(problem: Stepped) -> str:
         ]
     modules = (sys.modules.get(kind.__module__) for kind in classes)
     files = [Path(getattr(module, "__file__", None) or "") for module in modules]
+    folders = {file.parent for file in files if is_own_file(str(file))}
+    for name, module in sorted(own_modules().items()):
+        file = Path(getattr(module, "__file__", None) or "")
+        if name not in ("__main__", "__mp_main__", LOADED) and folders.intersection(file.parents):
+            files.append(file)
     return digest(*(file.read_bytes() for file in dict.fromkeys(files) if file.is_file()))

@@ -20,8 +20,8 @@ def compare_claims(
     """What fails the check, and what is only worth a note: a move to or from inconclusive."""
     try:
         stored = read_claims(folder).set_index("claim")
-        expected = experiment.claims(open_tables(folder)).set_index("claim")
-        failures = list(_unfaithful(stored, expected))
+        tables = open_tables(folder)
+        unfaithful = list(_unfaithful(stored, experiment.claims(tables).set_index("claim")))
         new = stored if rerun is None else experiment.claims(rerun).set_index("claim")
     except (ValueError, LookupError) as error:
         return [Finding("claims", f"cannot be compared: {error}")], []
@@ -33,7 +33,9 @@ def compare_claims(
             fails = verdicts[1] == NOT_EVALUATED or set(verdicts) == {SUPPORTED, CONTRADICTED}
             change = f"was {_shown(before)}, now {_shown(after)}"
             (flips if fails else notes).append(Finding(f'claim "{after["sentence"]}"', change))
-    return flips + failures, notes
+    if tables.manifest["format"] == 1:  # its claims were judged with no allowance for skew
+        return flips, notes + unfaithful
+    return flips + unfaithful, notes
 
 
 def _unfaithful(stored: pd.DataFrame, expected: pd.DataFrame) -> Iterator[Finding]:

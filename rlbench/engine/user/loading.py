@@ -10,11 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rlbench.engine.generators import borrowing_generators, import_torch_if_among, seed_globals
+from rlbench.engine.generators import import_torch_if_among, seeded_imports
 from rlbench.engine.user.locations import LOADED, is_own_file, lines_of, located, own_modules, place
 from rlbench.errors import InputError, suggest
-
-_SEED = 2**31 - 1  # for what a file draws as it loads, such as random features; unlikely for a run
 
 
 @contextmanager
@@ -76,8 +74,7 @@ def _execute(path: Path, module: ModuleType) -> None:
     try:
         code = compile(path.read_bytes(), path, "exec", dont_inherit=True)
         import_torch_if_among(code.co_names)
-        with borrowing_generators():
-            seed_globals(_SEED)
+        with seeded_imports():
             exec(code, vars(module))
     except SyntaxError as error:
         file = error.filename or str(path)
