@@ -85,6 +85,14 @@ def test_environment_variables_are_read_as_if_typed(monkeypatch):
     assert seeds(plan("+run=3,5", "seed=${run}")) == [[3, 5]]
 
 
+def test_the_default_folder_follows_a_variable(monkeypatch):
+    folders = set()
+    for seed in "454":
+        monkeypatch.setenv("TASK", seed)
+        folders.add(default_out(Request(from_overrides(["seed=${oc.env:TASK}"]))))
+    assert len(folders) == 2
+
+
 SWEEPER = """
 hydra:
   sweep: {dir: swept}

@@ -92,11 +92,10 @@ def test_the_table_leads_with_the_last_tenth():
     assert "late return" in str(result) and "final return" not in str(result)
 
 
-def test_runs_that_agree_by_chance_get_no_interval_and_a_log_an_exact_one():
+def test_runs_that_agree_by_chance_get_no_interval():
     regret = score(rlbench.sweep(algo="q_learning", seeds=5, **QUIET), "greedy_regret")
     assert regret["mean"] == regret["run_sd"] == 0 and np.isnan(regret["ci_high"])
-    values = rlbench.sweep(env="driving_home", seeds=3, **QUIET).values
-    assert (values["ci_low"] == values["value"]).all()
+    assert "± 0\n" not in str(rlbench.sweep(alpha=0, seeds=3, **QUIET))
 
 
 @pytest.mark.parametrize("seeds", [2, 5, 100])

@@ -12,7 +12,7 @@ from rlbench.cli.main import main
 from rlbench.engine.tabular import TabularRunner
 from rlbench.report import step_sizes
 from rlbench.report.results import running
-from rlbench.sweeps.manifest import checksum
+from rlbench.sweeps.manifest import write_manifest
 
 ARMS = "# Mine\nalgo: [td0, mc]\nepisodes: 20\nseeds: 30\n"
 MODULE = '''"""<b>Mine</b>
@@ -143,8 +143,7 @@ def test_redrawing_judges_the_stored_tables(report, monkeypatch):
     runs = pd.read_csv("results/mine/runs.csv")
     runs.assign(algo=runs["algo"][::-1].to_numpy()).to_csv("results/mine/runs.csv", index=False)
     manifest = json.loads(Path("results/mine/manifest.json").read_text(encoding="utf-8"))
-    manifest["checksums"]["runs.csv"] = checksum(Path("results/mine/runs.csv"))
-    Path("results/mine/manifest.json").write_text(json.dumps(manifest))
+    write_manifest(manifest, Path("results/mine"))
     forbid_running(monkeypatch)
     output = report("mine.yaml", "--redraw", "style=dark_background")
     assert "1 contradicted" in output

@@ -119,3 +119,39 @@ def test_a_users_rule(tmp_path, old, new, verdict):
     outcome = rlbench.check(out, n_jobs=1)
     assert outcome.verdicts[0].verdict == verdict
     assert (MOVED in str(outcome)) == (verdict == "changed")
+
+
+DYNA = """
+import numpy as np
+model = []
+def learn(Q, env, alpha, gamma):
+    s, done = env.reset(), False
+    while not done:
+        a = np.random.randint(4) if np.random.rand() < 0.3 else np.argmax(Q[s])
+        s_next, r, terminated, truncated = env.step(a)
+        model.append((s, a, r, s_next, terminated))
+        for k in np.random.randint(len(model), size=5):
+            x, b, r, y, ends = model[k]
+            Q[x, b] += alpha * (r + (0 if ends else gamma * Q[y].max()) - Q[x, b])
+        s, done = s_next, terminated or truncated
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("", "", "identical"),
+        ("gamma * Q", "Q", "changed"),
+        ("model[k]", "model[-1 - k]", "consistent"),
+        ("rand() < 0.3", "rand(2)[1] > 0.7", "consistent"),
+    ],
+)
+def test_a_rule_that_draws_too_much_to_repeat_an_outcome(tmp_path, old, new, verdict):
+    file, out = tmp_path / "own.py", tmp_path / "out"
+    file.write_text(DYNA)
+    keys = {"episodes": 2, "max_episode_steps": 30, "seeds": 20}
+    rlbench.sweep(algo=f"{file}:learn", out=out, **keys, **QUIET)
+    file.write_text(DYNA.replace(old, new))
+    outcome = rlbench.check(out, n_jobs=1)
+    assert outcome.verdicts[0].verdict == verdict
+    assert (MOVED in str(outcome)) == (verdict == "changed")

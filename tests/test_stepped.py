@@ -194,6 +194,7 @@ def test_an_mdps_evaluation_has_room_for_its_optimal_policy(tmp_path):
         ({"max_episode_steps": 200}, False),
         ({"env.max_episode_steps": 200}, False),
         ({"eval_steps": 200}, False),
+        ({"env.sutton_barto_reward": True}, False),
         ({"max_episode_steps": 200, "eval_steps": 500}, True),
         ({"max_episode_steps": 200, "solved_return": 195}, True),
         ({"env": lambda: wrappers.ClipReward(gymnasium.make("CartPole-v1"), 0, 0.1)}, False),

@@ -180,7 +180,7 @@ def test_an_edited_environment_is_not_reused(out, computed, monkeypatch, file, o
     assert earned() == (3, 5)
     assert earned() == (3, 1)  # the rerun that tests the stored ones
     texts[file] = texts[file].replace(old, new)
-    assert earned() == (pay, 5 if file == "paying" else 6)  # only its class's file is hashed
+    assert earned() == (pay, 5)
 
 
 def test_a_class_redefined_in_a_notebook_is_not_reused(out, monkeypatch):

@@ -1,6 +1,7 @@
 """Arguments that the subcommands share."""
 
 import argparse
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -67,5 +68,6 @@ def default_out(request: "Request", prefix: str = "") -> str:
     name = unaccented("_".join([prefix, *words])).replace(",", "+")
     readable = re.sub(r"[^\w.+-]+", "-", name, flags=re.A)
     exact = [f"{key}={spelled(request.values[key])}" for key in keys]
+    exact += [os.environ.get(name, "") for name in re.findall(r"oc\.env:\s*(\w+)", str(exact))]
     mark = digest(*exact, *request.config_dirs, request.config_name)[:6]
     return f"results/sweeps/{readable.strip('_-.')[:80] or 'default'}_{mark}"

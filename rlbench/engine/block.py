@@ -76,6 +76,9 @@ class Trial(NamedTuple):
     tolerance: float
     may_draw: bool = True
     follows: str = ""  # a trial that makes this one needless, if its outcome is always the same
+    is_by_seed: bool = (
+        False  # whether the outcomes of the first seeds are kept, not the likely ones
+    )
 
 
 class Runner(Protocol):

@@ -155,17 +155,16 @@ def keys_for(algorithm: Algorithm, setting: Keys, fixed: Keys) -> dict[str, Any]
     return keys
 
 
-def learn_somehow(
+def learn_for(
     algorithm: Algorithm, problem: Problem, keys: Keys, episodes: Sequence[Episode], seed: int = 0
 ) -> Learned:
     """On a small table or, as a user's function may be written for it alone, on the problem's."""
+    shape: tuple[int, ...] = SHAPE
+    if algorithm.is_users:
+        states, width = problem.legal.shape
+        shape = max(states * (problem.legal.size <= _LARGEST_TABLE), END + 1), max(width, 2)
     with algorithm.running():
-        try:
-            return learn(algorithm, keys, episodes, seed)
-        except Exception:
-            if len(problem.legal) <= END or problem.legal.size > _LARGEST_TABLE:
-                raise
-        return learn(algorithm, keys, episodes, seed, problem.legal.shape)
+        return learn(algorithm, keys, episodes, seed, shape)
 
 
 def trials(algorithm: Algorithm, problem: Problem, setting: Keys) -> dict[str, Trial]:
@@ -174,16 +173,18 @@ def trials(algorithm: Algorithm, problem: Problem, setting: Keys) -> dict[str, T
     def trial(fixed: Keys, episodes: Sequence[Episode], follows: str = "") -> Trial:
         keys = keys_for(algorithm, setting, fixed)
         return Trial(
-            lambda seed: learn_somehow(algorithm, problem, keys, episodes, seed).last,
+            lambda seed: learn_for(algorithm, problem, keys, episodes, seed).last,
             TOLERANCE,
             follows=follows,
         )
 
     # One that picks its own actions has other outcomes, which cannot be compared with these.
     keys = keys_for(algorithm, setting, USUAL)
-    own = ", own actions" * learn_somehow(algorithm, problem, keys, LONG).strays
+    own = ", own actions" * learn_for(algorithm, problem, keys, LONG).strays
     found: dict[str, Trial] = {}
     for name, fixed in {f"usual{own}": USUAL, f"other{own}": OTHER, "greedy": GREEDY}.items():
         if name != "greedy" or algorithm.kind != PREDICTION:
             found |= {name: trial(fixed, LONG), f"{name}, short": trial(fixed, SHORT, name)}
+            if algorithm.is_users:  # it may draw so much that even those have no likely outcome
+                found[f"{name}, by seed"] = trial(fixed, LONG, name)._replace(is_by_seed=True)
     return found

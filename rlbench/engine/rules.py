@@ -1,7 +1,7 @@
 """What a learner makes of fixed experience, which shows a change to its update rule.
 
 A learner that draws random numbers has several outcomes. Its likely ones are kept, and must stay
-possible, so the order of the draws plays no part.
+possible, so the order of the draws plays no part. Where they are too many, their mean must stay.
 """
 
 import time
@@ -14,13 +14,15 @@ import numpy as np
 from rlbench.arrays import Bools, Floats
 from rlbench.engine.block import Runner, Trial
 
-Rule = dict[str, list[list[float]]]  # by trial: its likely outcomes
+Rule = dict[str, list[list[float]]]  # by trial: its likely outcomes, or those of the first seeds
 
 MOST_VARIANTS = 16  # of one function, by its own keys
 MOST_OUTCOMES = 8
 # An outcome that comes 4 times in 128 tries all but surely comes again in 5,000.
 TRIES, LIKELY, RETRIES = 128, 4, 5000
 SURE, SCATTERED = 4, 16  # so many tries that all agree, or that all differ, settle it
+SAMPLED, SAMPLED_ENTRIES = 64, 24
+BEYOND_CHANCE = 6  # standard errors of a paired difference
 SECONDS = 2.0  # for one trial's tries, as a user's function can be slow
 
 
@@ -46,7 +48,7 @@ def _rule(runner: Runner) -> Rule:
     for name, trial in trials.items():
         if trial.follows not in settled:
             with suppress(Exception):
-                rule[name], is_settled = _likely(trial)
+                rule[name], is_settled = (_by_seed if trial.is_by_seed else _likely)(trial)
                 settled |= {name} if is_settled else set()
     return {name: outcomes for name, outcomes in rule.items() if outcomes}
 
@@ -66,14 +68,35 @@ def _likely(trial: Trial) -> tuple[list[list[float]], bool]:
     return [list(each) for each, n in counts.most_common(MOST_OUTCOMES) if n >= LIKELY], False
 
 
+def _by_seed(trial: Trial) -> tuple[list[list[float]], bool]:
+    outcomes: list[list[float]] = []
+    deadline = time.monotonic() + SECONDS
+    while len(outcomes) < SAMPLED and time.monotonic() < deadline:
+        outcome = trial.outcome(len(outcomes))[:SAMPLED_ENTRIES]
+        outcomes.append([float(f"{value:.7g}") for value in outcome])
+    return outcomes if np.isfinite(outcomes).all() else [], False
+
+
 def changes(runner: Runner, rule: Rule) -> Iterator[str]:
     """Says how the first outcome that is no longer possible has moved."""
     try:
         trials = runner.trials()
         for name in filter(trials.__contains__, rule):
-            yield from _lost(trials[name], rule[name])
+            yield from (_moved if trials[name].is_by_seed else _lost)(trials[name], rule[name])
     except Exception as error:
         yield f"it now fails: {error}"
+
+
+def _moved(trial: Trial, stored: list[list[float]]) -> Iterator[str]:
+    """An edit that keeps the draws moves most seeds one way. Other draws move them both ways."""
+    old = np.array(stored)
+    new = np.array([trial.outcome(seed)[:SAMPLED_ENTRIES] for seed in range(len(old))])
+    if new.shape != old.shape or len(old) < SAMPLED / 2:
+        return
+    gaps = np.where(_is_near(old, new, trial.tolerance), 0, new - old)
+    error = gaps.std(axis=0, ddof=1) / np.sqrt(len(old))
+    for entry in np.flatnonzero(np.abs(gaps.mean(axis=0)) > BEYOND_CHANCE * error)[:1]:
+        yield f"a mean that was {old[:, entry].mean():.4g} is now {new[:, entry].mean():.4g}"
 
 
 def _lost(trial: Trial, stored: list[list[float]]) -> Iterator[str]:

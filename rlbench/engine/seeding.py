@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from rlbench.policy import Env
 
 _MOST_OBJECTS, _MOST_ITEMS = 1000, 100  # in all, and in a container: a larger one holds data
-_TRIAL_EPISODES, _TRIAL_STEPS = 4, 50
+_TRIAL_STEPS = (50, 50, 50, 300)  # by episode
 
 
 def generators_of(env: "Env") -> list[Any]:
@@ -159,11 +159,11 @@ def _play(seeder: Seeder, seed: int, is_told: bool) -> tuple[list[str], set[byte
     """What was seen, and the states from which generators gave an episode its noise."""
     seen, starts, choices = [], set(), random.Random(0)
     with closing(seeder.make(seed)) as env:
-        for episode in range(_TRIAL_EPISODES):
+        for episode, steps in enumerate(_TRIAL_STEPS):
             observation, info = env.reset() if episode else seeder.start(env, seed, is_told)
             before = [(g, mark_of(g)) for g in (*generators_of(env), *global_generators())]
             outcome: list[Any] = [0.0, False, False]
-            for _ in range(_TRIAL_STEPS):
+            for _ in range(steps):
                 seen.append(repr(observation))
                 if outcome[1] or outcome[2]:
                     break

@@ -137,6 +137,10 @@ def _solved(spec: Any, layers: list[Any]) -> tuple[float, int | None] | None:
     registered = gymnasium.registry.get(spec.id, spec) if spec else None
     if not registered or not all(map(_keeps_rewards, layers)):
         return None
+    if any(
+        "reward" in key and v != registered.kwargs.get(key, False) for key, v in spec.kwargs.items()
+    ):
+        return None
     threshold = registered.reward_threshold
     return None if threshold is None else (threshold, registered.max_episode_steps)
 

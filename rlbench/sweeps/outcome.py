@@ -64,16 +64,6 @@ class Outcome:
         assert self._value_sums is not None
         return sums.moments(self._value_sums, len(self.seeds))
 
-    @cached_property
-    def is_deterministic(self) -> bool:
-        """Whether several runs agree in every number, as on a log."""
-        is_same = (part.least == part.most for part in (self.curves, self.values))
-        return (
-            len(self.seeds) > 1
-            and all(map(np.all, is_same))
-            and not (np.ptp(self.scores, axis=0) > 0).any()
-        )
-
     def count(self, status: Status) -> int:
         return int(np.count_nonzero(self.status == status))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rlbench.arrays import Floats
 from rlbench.engine.block import Entries, Status
-from rlbench.sweeps.intervals import Ends, band, score_interval, share_interval
+from rlbench.sweeps.intervals import MANY, Ends, band, score_interval, share_interval
 from rlbench.sweeps.outcome import Outcome
 
 
@@ -60,9 +60,9 @@ def _interval(outcome: Outcome, score: str, runs: Floats) -> Ends:
     layout, mean = outcome.layout, runs.mean()
     if score in layout.shares:
         return share_interval(mean, len(runs))
-    if outcome.is_deterministic:
-        return mean, mean
-    if not layout.has_variance:
+    # Cut episodes come in clusters, so a few runs with any say little.
+    is_rare = score.startswith("truncated_") and np.count_nonzero(runs) < min(MANY, len(runs))
+    if is_rare or not layout.has_variance:
         return np.nan, np.nan
     kind, _, metric = score.partition("_")
     if metric not in layout.metrics or kind not in ("final", "late", "mean"):

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 def _tried(algorithm: UserAlgorithm, problem: Problem, setting: Keys) -> experience.Learned | None:
     keys = experience.keys_for(algorithm, setting, experience.USUAL)
     with suppress(AlgorithmError):
-        return experience.learn_somehow(algorithm, problem, keys, experience.LONG)
+        return experience.learn_for(algorithm, problem, keys, experience.LONG)
     return None
 
 
