@@ -19,7 +19,7 @@ from unittest.mock import patch
 from measure import fastest
 
 from rlbench.analysis.experiment import experiment_names, find_experiment
-from rlbench.engine.tabular import TabularRunner
+from rlbench.families.tabular.runner import TabularRunner
 from rlbench.report.results import regenerate, running
 from rlbench.report.text import text_table
 from rlbench.sweeps.request import from_overrides

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from rlbench.analysis.claims import SUPPORTED, Evidence, claim, every, mean, share
 from rlbench.analysis.held_out import Search
 from rlbench.analysis.selection import of_setting, only, scores, where
+from rlbench.engine.keys import spelled
 from rlbench.report.curves import draw_curve, draw_exact_lines, use_log_scale
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric, plot_rows
 from rlbench.report.style import LINE_STYLES
-from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.tables import Tables
 
 ORDER = 160

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from rlbench.analysis.claims import Evidence, claim, every, mean, reported
 from rlbench.analysis.selection import Missing, of_setting, row, scores
+from rlbench.engine.keys import spelled
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric
 from rlbench.report.style import LINE_STYLES
-from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.tables import Tables
 
 ORDER = 20

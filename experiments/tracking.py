@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 
 from rlbench.analysis.claims import Evidence, claim, every, mean, reported
 from rlbench.analysis.selection import only, row, scores
+from rlbench.engine.keys import spelled
 from rlbench.report.exhibits import distinct, figure, plot_metric
 from rlbench.report.style import new_figure
-from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.tables import Tables
 
 ORDER = 60

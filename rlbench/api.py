@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from rlbench.report.terminal import format_summaries
 from rlbench.sweeps.manifest import verified
 from rlbench.sweeps.plan import make_plan
 from rlbench.sweeps.request import python_request
+from rlbench.sweeps.setting import Setting
 from rlbench.sweeps.sweep import run_sweep
 from rlbench.sweeps.tables import Tables, open_tables
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from rlbench.analysis.experiment import Experiment
-    from rlbench.policy import Policy
     from rlbench.report.check import Check
     from rlbench.report.style import Style
     from rlbench.verification.verdict import Verification
@@ -33,9 +33,17 @@ if TYPE_CHECKING:
 class Result(Tables):
     """A sweep's tables: `curves`, `runs`, `values`, `summary`, `truth`, `history`, `updates`."""
 
-    def __init__(self, tables: Tables, experiment: "Experiment | None" = None) -> None:
+    def __init__(
+        self,
+        tables: Tables,
+        experiment: "Experiment | None" = None,
+        settings: Sequence[Setting] = (),
+    ) -> None:
         vars(self).update(vars(tables))
-        self._experiment = experiment
+        self._experiment, self._planned = experiment, settings
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_planned": ()}  # these may hold any Python object
 
     @cached_property
     def claims(self) -> pd.DataFrame:
@@ -65,15 +73,20 @@ class Result(Tables):
                 return plot_experiment(experiment, self, kind, style)
         return plot(self, kind, style)
 
-    def policy(self, seed: int | None = None, setting: int = 0, env: Any = None) -> "Policy":
-        """A DQN run's final greedy policy: call it on an observation for the action.
+    def policy(self, seed: int | None = None, setting: int = 0, env: Any = None) -> Any:
+        """A run's final greedy policy: call it on an observation for the action.
 
         By default the first seed of the first row of `settings`. If `env` has NormalizeObservation,
-        that is set to the statistics of training.
+        that is set to the statistics of training. A table's run is made again for it.
         """
-        from rlbench.sweeps.trained import trained_policy
+        from rlbench.analysis.policies import relearned_policy
+        from rlbench.sweeps.trained import config_of, trained_policy
 
-        return trained_policy(self, seed, setting, env)
+        config_of(self, setting)
+        if self.networks(setting):
+            return trained_policy(self, seed, setting, env)
+        planned = self._planned[setting] if self._planned else None
+        return relearned_policy(self, planned, setting, seed, env)
 
 
 def sweep(
@@ -92,8 +105,8 @@ def sweep(
         from rlbench.report.presenting import run_experiment
 
         experiment, tables = run_experiment(plan)
-        return Result(tables, experiment)
-    result = Result(run_sweep(plan, draw=drawer(plan.options)))
+        return Result(tables, experiment, plan.settings)
+    result = Result(run_sweep(plan, draw=drawer(plan.options)), None, plan.settings)
     if errors := [
         error for entry in result.manifest["settings"] for error in entry.get("errors", ())
     ]:

@@ -33,10 +33,17 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T", bound=type)
 
-COMPILED_SOURCES = fingerprint("compiling.py", "algorithms/**/*.py", "engine/**/*.py", "exact/*.py")
+COMPILED_SOURCES = fingerprint(
+    "compiling.py", *(f"{part}/**/*.py" for part in ("algorithms", "engine", "exact", "families"))
+)
 KEPT_CACHES = 20
 IS_COMPILING = not config.DISABLE_JIT
-INLINED = {"forceinline": True, "no_cpython_wrapper": True, "error_model": "numpy"}
+INLINED = {
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+}
 _CHECKSUM = "checksum"
 
 log = logging.getLogger(__name__)
@@ -126,7 +133,7 @@ class Kernel(Generic[P, R]):
         root = _cache_folder() if self._is_cached else None
         entry = root / renamed.__qualname__ if root else None
         if not (entry and _is_sound(entry)):
-            name = self._identity.partition(" (version")[0] or source.__module__.rpartition(".")[0]
+            name = self._identity.partition(" (version")[0] or "the measurements"
             _announce(name, entry is not None)
         if entry:
             usual, config.CACHE_DIR = config.CACHE_DIR, str(entry)

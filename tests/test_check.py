@@ -10,7 +10,7 @@ import pytest
 
 import rlbench
 from rlbench.cli.main import main
-from rlbench.engine.tabular import TabularRunner
+from rlbench.families.tabular.runner import TabularRunner
 
 DATA = Path(__file__).parent / "data"
 QUIET = {"plot": False, "progress": False, "n_jobs": 1}

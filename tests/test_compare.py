@@ -13,7 +13,7 @@ from scipy import stats
 import rlbench
 from rlbench.analysis.compare.keys import COMPARE_KEYS
 from rlbench.cli.main import main
-from rlbench.engine.tabular import TabularRunner
+from rlbench.families.tabular.runner import TabularRunner
 from rlbench.report.compare.latex import escaped
 
 DATA = Path(__file__).parent / "data"

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from rlbench.cli.main import main
-from rlbench.sweeps.keys import KEYS
+from rlbench.families import KEYS
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]

@@ -9,7 +9,7 @@ import pytest
 import rlbench
 from rlbench.analysis.experiment import find_experiment
 from rlbench.cli.main import main
-from rlbench.engine.tabular import TabularRunner
+from rlbench.families.tabular.runner import TabularRunner
 from rlbench.report import step_sizes
 from rlbench.report.results import running
 from rlbench.sweeps.manifest import write_manifest

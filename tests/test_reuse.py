@@ -11,7 +11,7 @@ import pytest
 from sweeping import tables
 
 import rlbench
-from rlbench.engine.tabular import TabularRunner
+from rlbench.families.tabular.runner import TabularRunner
 
 HEAD = "def learn(V, states, actions, rewards, terminated):\n"
 PAYING = """

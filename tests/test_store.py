@@ -16,7 +16,7 @@ from sweeping import tables
 import rlbench
 from rlbench import InputError
 from rlbench.cli.main import main
-from rlbench.engine.tabular import TabularRunner
+from rlbench.families.tabular.runner import TabularRunner
 from rlbench.sweeps import limits, pools
 from rlbench.sweeps import sweep as sweep_module
 from rlbench.sweeps.plan import make_plan

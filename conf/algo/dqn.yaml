@@ -7,26 +7,6 @@ algo:
   kind: dqn
   about: Q-learning with a neural network, experience replay and a target network
   rule: "descend the mean of [R + γ maxₐ Q(S′,a; ω⁻) − Q(S,A; ω)]² over replayed steps; every C steps, ω⁻ ← ω"
-  keys:
-    - lr
-    - lr_final
-    - hidden
-    - batch_size
-    - buffer_size
-    - learning_starts
-    - train_every
-    - target_period
-    - replay
-    - double
-    - loss
-    - epsilon
-    - epsilon_final
-    - epsilon_decay
-    - steps
-    - eval_episodes
-    - eval_steps
-    - solved_return
-    - device
   # A rate this high steadies CartPole, but learns other problems badly.
   tuned_lr: {cartpole: 0.04, CartPole-v1: 0.04}
   ignores:
@@ -49,7 +29,7 @@ loss: mse
 epsilon: 1.0
 epsilon_final: 0.05
 epsilon_decay: 10000
-eval_episodes: 16
+eval_episodes: null
 eval_steps: null
 solved_return: null
 device: cpu

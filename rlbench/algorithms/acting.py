@@ -70,15 +70,24 @@ def expected_value(Q: Floats, s: int, env: Env, policy: Floats | None) -> float:
 
 @inlined
 def play(Q: Floats, env: Env) -> tuple[Ints, Ints, Floats, bool]:
-    """One epsilon-greedy episode, whose states are state-action pairs: indices into flat Q."""
+    """One epsilon-greedy episode. Its last state has an action too, which is not taken."""
     s = env.reset()
     a = env.epsilon_greedy(Q, s)
-    pairs, rewards = [s * Q.shape[1] + a], [0.0]
+    steps = [(s, a, 0.0)]
     terminated = truncated = False
     while not (terminated or truncated):
         s, r, terminated, truncated = env.step(a)
         a = 0 if terminated else env.epsilon_greedy(Q, s)
-        pairs.append(s * Q.shape[1] + a)
-        rewards.append(r)
-    flat = np.array(pairs)
-    return flat, flat[:-1] % Q.shape[1], np.array(rewards)[1:], terminated
+        steps.append((s, a, r))
+    states, actions = np.empty(len(steps), np.int64), np.empty(len(steps), np.int64)
+    rewards = np.empty(len(steps))
+    for t in range(len(steps)):
+        states[t], actions[t], rewards[t] = steps[t]
+    return states, actions, rewards[1:], terminated
+
+
+@inlined
+def pairs(Q: Floats, states: Ints, actions: Ints) -> Ints:
+    """A number for each state and action: its place in Q.ravel()."""
+    places: Ints = states * Q.shape[1] + actions
+    return places

@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlbench.algorithms.memory import Room
 from rlbench.algorithms.returns import returns
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
+from rlbench.envs.model import Log
 from rlbench.exact.chains import solve_chain
+
+MOST_TRANSITIONS = 10_000_000
 
 
 @inlined_methods
@@ -29,6 +33,36 @@ class Model(NamedTuple):
     older_edge: Ints
     used: Ints  # nodes, edges, episodes
     first_solved: int  # earlier episodes are not measured, so need no solution
+
+    changes_unvisited_states: bool = True
+
+    @classmethod
+    def new(cls, room: Room) -> "Model":
+        nodes, problem, keys = room.size + 1, room.problem, room.keys
+        edges = 1 + min(nodes**2, len(getattr(problem, "reward", ())) or MOST_TRANSITIONS)
+        first_solved = 1
+        if isinstance(problem, Log) and keys["watch_state"] is None:  # there is no truth to measure
+            first_solved = keys.get("episodes", 0) or problem.first_step.searchsorted(
+                keys.get("steps", 0)
+            )
+
+        def whole(size: int) -> Ints:
+            return room.take(size).view(np.int64)
+
+        return cls(
+            node=whole(nodes),
+            state=whole(nodes),
+            visits=room.take(nodes),
+            endings=room.take(nodes),
+            reward_total=room.take(nodes),
+            newest_edge=whole(nodes),
+            source=np.empty(edges, np.int64),
+            target=np.empty(edges, np.int64),
+            times=np.empty(edges),
+            older_edge=np.empty(edges, np.int64),
+            used=whole(3),
+            first_solved=int(first_solved),
+        )
 
     def meet(self, s: int) -> int:
         if self.node[s] == 0:

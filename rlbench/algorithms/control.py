@@ -4,20 +4,23 @@ Only termination ends a return. At a time limit (`truncated`), the target bootst
 Sections are those of Sutton and Barto, 2nd edition.
 """
 
-from rlbench.algorithms.acting import Env, expected_value, play
-from rlbench.algorithms.prediction import lambda_return, mc
-from rlbench.algorithms.returns import Visit
-from rlbench.algorithms.schedules import StepSize, step_size
+from rlbench.algorithms.acting import Env, expected_value, pairs, play
+from rlbench.algorithms.prediction import lambda_return
+from rlbench.algorithms.returns import Visit, returns, visit_times
+from rlbench.algorithms.schedules import StepSize, count_visit, step_size, step_size_at
 from rlbench.algorithms.traces import Trace, Traces
 from rlbench.arrays import Floats
 from rlbench.compiling import inlined
 
 
 @inlined
-def glie_mc(Q: Floats, env: Env, Seen: Floats, alpha: StepSize, gamma: float, visit: Visit) -> None:
-    """Q(S, A) += alpha (G - Q(S, A)): Monte Carlo on state-action pairs. Section 5.4."""
-    pairs, actions, rewards, terminated = play(Q, env)
-    mc(Q.ravel(), pairs, actions, rewards, terminated, Seen.ravel(), alpha, gamma, visit)
+def glie_mc(Q: Floats, env: Env, alpha: StepSize, gamma: float, visit: Visit) -> None:
+    """Q(S, A) += alpha (G - Q(S, A)), at the episode's end. Section 5.4."""
+    states, actions, rewards, terminated = play(Q, env)
+    G = returns(rewards, gamma, 0.0 if terminated else Q[states[-1], actions[-1]])
+    for t in visit_times(visit, pairs(Q, states, actions)):
+        s, a, target = states[t], actions[t], G[t]
+        Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
 
 
 @inlined
@@ -121,16 +124,17 @@ def nstep_sarsa(Q: Floats, env: Env, alpha: StepSize, gamma: float, n: int) -> N
 @inlined
 def lambda_return_sarsa(Q: Floats, env: Env, alpha: StepSize, gamma: float, lam: float) -> None:
     """Q(S, A) += alpha (G^lambda - Q(S, A)): the forward view on state-action pairs."""
-    pairs, actions, rewards, terminated = play(Q, env)
-    lambda_return(Q.ravel(), pairs, actions, rewards, terminated, alpha, gamma, lam)
+    states, actions, rewards, terminated = play(Q, env)
+    visited = pairs(Q, states, actions)
+    lambda_return(Q.ravel(), visited, actions, rewards, terminated, alpha, gamma, lam)
 
 
 @inlined
 def sarsa_lambda(
-    Q: Floats, env: Env, traces: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace
+    Q: Floats, env: Env, E: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace
 ) -> None:
     """Q(x, b) += alpha delta E(x, b) for every pair, with SARSA's delta. Section 12.7."""
-    traces.clear()
+    E.clear()
     s = env.reset()
     a = env.epsilon_greedy(Q, s)
     while True:
@@ -138,10 +142,11 @@ def sarsa_lambda(
         a_next = env.epsilon_greedy(Q, s_next)
         target = r if terminated else r + gamma * Q[s_next, a_next]
         delta = target - Q[s, a]
-        traces.mark(s, a, step_size(alpha, s, a), trace)
-        for i in range(traces.size()):
-            Q[traces.state[i], traces.action[i]] += delta * traces.weight[i]
-        traces.decay(gamma * lam)
+        E[s, a] = 1.0 if trace == Trace.REPLACING else E[s, a] + 1
+        count_visit(alpha, E[s, a], s, a)
+        for x, b in zip(E.states(), E.actions()):
+            Q[x, b] += step_size_at(alpha, x, b) * delta * E[x, b]
+        E.decay(gamma * lam)
         if terminated or truncated:
             break
         s, a = s_next, a_next

@@ -18,7 +18,7 @@ class Weighting(IntEnum):
 # fmt: off
 @inlined
 def off_policy_mc(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
-                  Seen: Floats, C: Floats, policy: Floats, behavior: Floats,
+                  C: Floats, policy: Floats, behavior: Floats,
                   alpha: StepSize, gamma: float, visit: Visit, weighting: Weighting) -> None:
     """V(S) += alpha (rho G - V(S)), or weighted: V(S) += rho / C(S) (G - V(S)). Section 5.5."""
     T = len(rewards)
@@ -27,7 +27,7 @@ def off_policy_mc(V: Floats, states: Ints, actions: Ints, rewards: Floats, termi
     for t in range(T - 1, -1, -1):
         s, a = states[t], actions[t]
         rho[t] = policy[s, a] / behavior[s, a] * rho[t + 1] if policy[s, a] > 0 else 0.0
-    for t in visit_times(visit, states, Seen):
+    for t in visit_times(visit, states):
         s = states[t]
         if weighting == Weighting.ORDINARY:
             target = rho[t] * G[t]

@@ -6,7 +6,7 @@ Sections are those of Sutton and Barto, 2nd edition.
 """
 
 from rlbench.algorithms.returns import NEGLIGIBLE, Visit, returns, visit_times
-from rlbench.algorithms.schedules import StepSize, step_size
+from rlbench.algorithms.schedules import StepSize, count_visit, step_size, step_size_at
 from rlbench.algorithms.traces import Trace, Traces
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
@@ -17,10 +17,10 @@ from rlbench.compiling import inlined
 
 @inlined
 def mc(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
-       Seen: Floats, alpha: StepSize, gamma: float, visit: Visit) -> None:
+       alpha: StepSize, gamma: float, visit: Visit) -> None:
     """V(S) += alpha (G - V(S)). Section 5.1."""
     G = returns(rewards, gamma, 0.0 if terminated else V[states[-1]])
-    for t in visit_times(visit, states, Seen):
+    for t in visit_times(visit, states):
         s, target = states[t], G[t]
         V[s] += step_size(alpha, s) * (target - V[s])
 
@@ -76,36 +76,36 @@ def lambda_return(V: Floats, states: Ints, actions: Ints, rewards: Floats, termi
 
 @inlined
 def td_lambda(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
-              traces: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace) -> None:
+              E: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace) -> None:
     """V(x) += alpha delta E(x) for every state x, the backward view. Section 12.2."""
     T = len(rewards)
-    traces.clear()
+    E.clear()
     for t in range(T):
         s, r, s_next = states[t], rewards[t], states[t + 1]
         target = r if terminated and t + 1 == T else r + gamma * V[s_next]
         delta = target - V[s]
-        traces.mark(s, 0, step_size(alpha, s), trace)
-        for i in range(traces.size()):
-            V[traces.state[i]] += delta * traces.weight[i]
-        traces.decay(gamma * lam)
+        E[s] = 1.0 if trace == Trace.REPLACING else E[s] + 1
+        count_visit(alpha, E[s], s)
+        for x in E.states():
+            V[x] += step_size_at(alpha, x) * delta * E[x]
+        E.decay(gamma * lam)
 
 
 @inlined
 def true_online_td(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
-                   traces: Traces, alpha: StepSize, gamma: float, lam: float) -> None:
+                   E: Traces, alpha: StepSize, gamma: float, lam: float) -> None:
     """TD(lambda) with dutch traces, equal to the online lambda-return method. Section 12.5."""
     T = len(rewards)
-    traces.clear()
+    E.clear()
     v_old = V[states[0]]
     for t in range(T):
         s, r, s_next = states[t], rewards[t], states[t + 1]
         v_next = 0.0 if terminated and t + 1 == T else V[s_next]
         target = r + gamma * v_next
         delta, drift = target - V[s], V[s] - v_old
-        step, here = step_size(alpha, s), traces.find(s, 0)
-        traces.weight[here] += step * (1 - traces.weight[here])
-        for i in range(traces.size()):
-            correction = step * drift if i == here else 0.0
-            V[traces.state[i]] += (delta + drift) * traces.weight[i] - correction
-        traces.decay(gamma * lam)
+        step = step_size(alpha, s)
+        E[s] += step * (1 - E[s])  # van Seijen and Sutton's (2014) form, with alpha in the trace
+        for x in E.states():
+            V[x] += (delta + drift) * E[x] - (step * drift if x == s else 0.0)
+        E.decay(gamma * lam)
         v_old = v_next

@@ -27,15 +27,17 @@ def returns(rewards: Floats, gamma: float, tail: float) -> Floats:
 
 
 @inlined
-def visit_times(visit: Visit, states: Ints, Seen: Floats) -> Ints:
-    """The times t that get an update: all, or each state's first. `Seen` is 0 before and after."""
-    times = np.empty(len(states) - 1, np.int64)
+def visit_times(visit: Visit, states: Ints) -> Ints:
+    """The times t that get an update: all but the last, or each state's first among them."""
+    T = len(states) - 1
+    times = np.arange(T)
+    if visit == Visit.EVERY:
+        return times
+    first = np.empty(states.max() + 1, np.int32)  # only the states that are visited are touched
+    for t in range(T - 1, -1, -1):
+        first[states[t]] = t
     count = 0
-    for t in range(len(times)):
-        if visit == Visit.EVERY or not Seen[states[t]]:
-            Seen[states[t]] = 1
-            times[count] = t
-            count += 1
-    for s in states:
-        Seen[s] = 0
+    for t in range(T):
+        times[count] = t
+        count += first[states[t]] == t
     return times[:count]

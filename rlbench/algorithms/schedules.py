@@ -1,9 +1,11 @@
 """Step sizes: a plain number, or one that falls with the number of updates."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
+import numpy as np
 from numba.extending import overload
 
 from rlbench.arrays import Floats
@@ -16,6 +18,7 @@ class Decay(NamedTuple):
     power: float
     counts: Floats  # [table, entry]
     width: int  # actions a state
+    means: Floats = np.empty(0)  # by entry: the step size that goes with its trace
 
 
 StepSize = float | Decay
@@ -29,11 +32,33 @@ def step_size(alpha: StepSize, s: int, a: int = -1, table: int = 0) -> float:
     return _decayed(alpha, s, a, table) if isinstance(alpha, Decay) else alpha
 
 
+def count_visit(alpha: StepSize, E: float, s: int, a: int = -1) -> None:
+    """For a method with traces: a visit to s, or to (s, a), has brought its trace to E."""
+    if isinstance(alpha, Decay):
+        _count_visit(alpha, E, s, a)
+
+
+def step_size_at(alpha: StepSize, s: int, a: int = -1) -> float:
+    """For a method with traces: the mean step size of the visits that make up a trace."""
+    return float(alpha.means[_entry(alpha, s, a)]) if isinstance(alpha, Decay) else alpha
+
+
+@inlined
+def _entry(alpha: Decay, s: int, a: int) -> int:
+    return s if a < 0 else s * alpha.width + a
+
+
 @inlined
 def _decayed(alpha: Decay, s: int, a: int, table: int) -> float:
-    entry = s if a < 0 else s * alpha.width + a
+    entry = _entry(alpha, s, a)
     alpha.counts[table, entry] += 1
     return inverse_power(alpha.counts[table, entry], alpha.power)
+
+
+@inlined
+def _count_visit(alpha: Decay, E: float, s: int, a: int) -> None:
+    entry = _entry(alpha, s, a)
+    alpha.means[entry] = ((E - 1) * alpha.means[entry] + _decayed(alpha, s, a, 0)) / E
 
 
 @inlined
@@ -45,8 +70,30 @@ def inverse_power(count: float, power: float) -> float:
     return result
 
 
-@overload(step_size, jit_options=INLINED, strict=False)  # type: ignore[untyped-decorator]
-def _choose_step_size(alpha: Any, s: Any, a: Any = -1, table: Any = 0) -> Callable[..., float]:
-    if isinstance(alpha, numba.types.Number):
-        return lambda alpha, s, a=-1, table=0: alpha
-    return lambda alpha, s, a=-1, table=0: _decayed(alpha, s, a, table)
+def _compile(
+    function: Callable[..., Any], constant: Callable[..., Any], decaying: Callable[..., Any]
+) -> None:
+    """Compiled code chooses by the type of `alpha`, so a constant one costs nothing."""
+
+    @functools.wraps(constant)
+    def choose(alpha: Any, *args: Any, **kwargs: Any) -> Callable[..., Any]:
+        return constant if isinstance(alpha, numba.types.Number) else decaying
+
+    overload(function, jit_options=INLINED, strict=False)(choose)
+
+
+_compile(
+    step_size,
+    lambda alpha, s, a=-1, table=0: alpha,
+    lambda alpha, s, a=-1, table=0: _decayed(alpha, s, a, table),
+)
+_compile(
+    count_visit,
+    lambda alpha, E, s, a=-1: None,
+    lambda alpha, E, s, a=-1: _count_visit(alpha, E, s, a),
+)
+_compile(
+    step_size_at,
+    lambda alpha, s, a=-1: alpha,
+    lambda alpha, s, a=-1: alpha.means[_entry(alpha, s, a)],
+)

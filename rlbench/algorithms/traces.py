@@ -1,11 +1,27 @@
 """Eligibility traces, kept as a list so that their cost follows the entries touched."""
 
+import operator
+from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from rlbench.algorithms.memory import Room
 from rlbench.algorithms.returns import NEGLIGIBLE
-from rlbench.arrays import Floats, Ints
-from rlbench.compiling import inlined_methods
+from rlbench.arrays import Floats, Ints, padded
+from rlbench.compiling import INLINED, inlined_methods
+
+Entry = int | tuple[int, int]  # s of V, or (s, a) of Q
+
+if TYPE_CHECKING:  # mypy would take E[s] for a field of the tuple
+
+    class _Fields:
+        def __init__(self, *fields: Any) -> None: ...
+else:
+    _Fields = NamedTuple
 
 
 class Trace(IntEnum):
@@ -14,38 +30,54 @@ class Trace(IntEnum):
 
 
 @inlined_methods
-class Traces(NamedTuple):
-    """Trace i belongs to `state[i]` and `action[i]`, and has the size `weight[i]`.
+class Traces(_Fields):
+    """Reads and writes as a table, E[s] or E[s, a], that is 0 in all but a few entries.
 
-    Weights include the step size, which may differ from one entry to the next.
+    Trace i belongs to `state[i]` and `action[i]`, and has the size `weight[i]`.
     """
 
     state: Ints
     action: Ints
-    weight: Floats
-    position: Ints  # [s, a] -> i; out of date unless trace i agrees
+    weight: Floats  # the last is always 0, and serves every entry without a trace
+    position: Ints  # [s, a] -> i
     used: Ints  # one number: how many traces there are
 
-    def size(self) -> int:
-        count: int = self.used[0]
-        return count
+    @classmethod
+    def new(cls, room: Room) -> "Traces":
+        size, position = room.size, padded(room.size, np.int64).reshape(room.shape[0], -1)
+        position[:] = size
+        state, action, used = (padded(count, np.int64) for count in (size, size, 1))
+        return cls(state, action, padded(size + 1), position, used)
+
+    def __getitem__(self, entry: Entry) -> float:
+        weight: float = self.weight[np.uint64(self.position[_pair(entry)])]
+        return weight
+
+    def __setitem__(self, entry: Entry, weight: float) -> None:
+        s, a = _pair(entry)
+        self.weight[self.find(s, a)] = weight
+
+    def states(self) -> Ints:
+        """Those that have a trace."""
+        return self.state[: self.used[0]]
+
+    def actions(self) -> Ints:
+        """Those that go with `states`."""
+        return self.action[: self.used[0]]
 
     def clear(self) -> None:
+        for i in range(self.used[0]):
+            self.position[self.state[i], self.action[i]] = len(self.state)
         self.used[0] = 0
 
     def find(self, s: int, a: int) -> int:
         """The trace of (s, a), which starts at 0 if there is none."""
         i: int = self.position[s, a]
-        if i >= self.used[0] or self.state[i] != s or self.action[i] != a:
-            i = self.used[0]
+        if i == len(self.state):
+            i = self.position[s, a] = self.used[0]
             self.used[0] += 1
             self.state[i], self.action[i], self.weight[i] = s, a, 0.0
-            self.position[s, a] = i
         return i
-
-    def mark(self, s: int, a: int, alpha: float, trace: Trace) -> None:
-        i = self.find(s, a)
-        self.weight[i] = alpha if trace == Trace.REPLACING else self.weight[i] + alpha
 
     def decay(self, factor: float) -> None:
         """Multiply every trace by `factor`, and forget those too small to matter."""
@@ -57,9 +89,27 @@ class Traces(NamedTuple):
             return
         kept = 0
         for i in range(self.used[0]):
+            s, a = self.state[i], self.action[i]
+            self.position[s, a] = len(self.state)
             if abs(self.weight[i]) >= NEGLIGIBLE:
-                s, a = self.state[i], self.action[i]
                 self.state[kept], self.action[kept], self.weight[kept] = s, a, self.weight[i]
                 self.position[s, a] = kept
                 kept += 1
         self.used[0] = kept
+
+
+def _pair(entry: Entry) -> tuple[int, int]:
+    return entry if isinstance(entry, tuple) else (entry, 0)
+
+
+def _compiled_pair(entry: Any) -> Callable[..., Any]:
+    return (lambda entry: (entry, 0)) if isinstance(entry, types.Integer) else lambda entry: entry
+
+
+def _compiled(method: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *_: method if getattr(self, "instance_class", None) is Traces else None
+
+
+overload(_pair, jit_options=INLINED, strict=False)(_compiled_pair)
+overload(operator.getitem, jit_options=INLINED, strict=False)(_compiled(Traces.__getitem__))
+overload(operator.setitem, jit_options=INLINED, strict=False)(_compiled(Traces.__setitem__))

@@ -15,6 +15,7 @@ import pandas as pd
 from rlbench.analysis.claims import NOT_EVALUATED, Claim, judge
 from rlbench.analysis.selection import Missing, among, replaced
 from rlbench.errors import InputError
+from rlbench.families import KEYS
 from rlbench.sources import CONF, digest
 from rlbench.sweeps.compose import Composer
 from rlbench.sweeps.plan import Plan, make_plan
@@ -26,7 +27,7 @@ from rlbench.sweeps.tables import TABLES, Tables
 T = TypeVar("T")
 
 # Overriding these leaves a setting the one that a claim is about.
-_INCIDENTAL_KEYS = ("device", "record_every", "regret")
+_INCIDENTAL_KEYS = [name for name, key in KEYS.items() if key.is_incidental]
 
 
 @dataclass(frozen=True)

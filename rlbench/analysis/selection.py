@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlbench.sweeps.keys import spelled
+from rlbench.engine.keys import spelled
 from rlbench.sweeps.tables import TABLES, Tables
 
 

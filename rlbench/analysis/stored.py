@@ -13,9 +13,10 @@ import pandas as pd
 from rlbench.analysis.claims import TEXT_COLUMNS
 from rlbench.analysis.experiment import Experiment
 from rlbench.analysis.selection import Missing, replaced
+from rlbench.engine.keys import OPTION_KEYS
 from rlbench.errors import InputError
+from rlbench.families import AXES
 from rlbench.sweeps.csv_files import read_csv, write_csv
-from rlbench.sweeps.keys import OPTION_KEYS
 from rlbench.sweeps.manifest import Manifest
 from rlbench.sweeps.request import Request
 from rlbench.sweeps.tables import TABLES, Tables
@@ -45,7 +46,7 @@ def write_tables(experiment: Experiment, tables: Tables, folder: Path) -> None:
 
 def stable_manifest(manifest: Manifest, request: Request) -> Manifest:
     settings = [
-        {key: value for key, value in entry.items() if key != "version"}
+        {key: value for key, value in entry.items() if key not in ("version", "seconds")}
         for entry in manifest["settings"]
     ]
     stable = {key: manifest[key] for key in _STABLE}
@@ -56,7 +57,7 @@ def stable_manifest(manifest: Manifest, request: Request) -> Manifest:
 
 def rounded(table: pd.DataFrame, exact: list[str]) -> pd.DataFrame:
     """The table with DIGITS significant digits, but for the `exact` columns."""
-    columns = table.select_dtypes(float).columns.difference([*exact, "episode", "step", "seeds"])
+    columns = table.select_dtypes(float).columns.difference([*exact, *AXES, "seeds"])
     return table.assign(
         **{name: np.char.mod(f"%.{DIGITS}g", table[name]).astype(float) for name in columns}
     )

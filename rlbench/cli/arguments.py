@@ -45,7 +45,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def help_section(title: str, meanings: Mapping[str, str]) -> str:
-    return "\n".join([f"{title}:", *(f"  {name:<20}{text}" for name, text in meanings.items())])
+    return "\n".join([f"{title}:", *(f"  {name:<21} {text}" for name, text in meanings.items())])
 
 
 def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request":
@@ -59,8 +59,8 @@ def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request"
 
 def default_out(request: "Request", prefix: str = "") -> str:
     """A readable folder name that depends only on what is computed."""
+    from rlbench.engine.keys import OPTION_KEYS, spelled
     from rlbench.envs.files import unaccented
-    from rlbench.sweeps.keys import OPTION_KEYS, spelled
     from rlbench.sweeps.request import abridged
 
     keys = sorted(request.values.keys() - OPTION_KEYS.keys())

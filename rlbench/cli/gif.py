@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlbench.cli.arguments import Parser, help_section
+from rlbench.engine.keys import checked
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.keys import checked
+from rlbench.families import KEYS as EVERY_KEY
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
     from rlbench.policy import Env, Policy
 
-DESCRIPTION = "Records one greedy episode of a network that `algo=dqn out=FOLDER` trained."
+DESCRIPTION = "Records one greedy episode of a network that a sweep trained and saved in FOLDER."
 KEYS = {
     "seed": "whose network plays; by default the first",
     "setting": "which of the sweep's settings, counted from 0",
@@ -29,7 +30,9 @@ def main(arguments: list[str]) -> int:
     parser = Parser("gif", DESCRIPTION, help_section("keys", KEYS), words="FOLDER [key=value]")
     words = parser.read(arguments).overrides
     if not words:
-        raise InputError("Give the folder of a DQN sweep: python -m rlbench gif FOLDER")
+        raise InputError(
+            "Give the folder of a sweep that trained networks: python -m rlbench gif FOLDER"
+        )
     folder, keys = Path(words[0]).expanduser(), _keys(words[1:])
 
     from rlbench.sweeps.tables import open_tables
@@ -66,7 +69,7 @@ def _keys(words: list[str]) -> dict[str, Any]:
         if key not in KEYS:
             raise InputError(f"gif has no key {key}. {suggest(key, KEYS)}")
     given = from_overrides(words, False).items()
-    return {key: checked(key, value) for key, (value,) in given if value is not None}
+    return {key: checked(key, value, EVERY_KEY) for key, (value,) in given if value is not None}
 
 
 def _play(env: "Env", policy: "Policy", name: str, is_masked: bool) -> tuple[list["Image"], float]:

@@ -14,7 +14,7 @@ COMMANDS = {
     "report": "regenerates results/: the tables, claims and figures of each experiment",
     "check": "reruns experiments or sweep folders, and compares with what is stored",
     "compare": "tunes each algorithm, then says which is better on fresh seeds",
-    "gif": "records a trained DQN playing an episode",
+    "gif": "records a trained network playing an episode",
     "verify": "checks your own algorithm against a built-in one, and names its mistake",
     "list": "the algorithms, environments and experiments",
 }

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rlbench.cli.arguments import Parser, default_out, help_section, request_from
 from rlbench.cli.main import COMMANDS
-from rlbench.sweeps.keys import KEYS
+from rlbench.families import KEYS, QUANTITIES
 
 if TYPE_CHECKING:
     from rlbench.sweeps.plan import Plan
@@ -29,7 +29,9 @@ _GROUPS = {
 def _epilog() -> str:
     keys = _GROUPS | {name: key.meaning for name, key in KEYS.items()}
     commands = help_section("commands (each has its own --help)", COMMANDS)
-    return f"{commands}\n\n{help_section('keys', keys)}"
+    measured = {name: about.meaning for name, about in QUANTITIES.items()}
+    sections = (commands, help_section("keys", keys), help_section("metrics and scores", measured))
+    return "\n\n".join(sections)
 
 
 def main(arguments: list[str]) -> int:

@@ -9,24 +9,15 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any
 
+from rlbench.algorithms.memory import is_memory
 from rlbench.arrays import Floats
 from rlbench.compiling import IS_COMPILING, Kernel
+from rlbench.engine.block import Shared
 from rlbench.engine.drivers import Driver, control_driver, prediction_driver
+from rlbench.families.tabular import CONTROL, PREDICTION
 
-PREDICTION, CONTROL = "prediction", "control"
 LEADING = {PREDICTION: ("V", "states", "actions", "rewards", "terminated"), CONTROL: ("Q", "env")}
-WORKSPACES = ("traces", "model")
 DRIVERS = {PREDICTION: prediction_driver, CONTROL: control_driver}
-_OTHER_NAMES = {
-    "alpha": "a lr eta learning_rate step step_size stepsize",
-    "gamma": "g y discount discount_factor discount_rate",
-    "epsilon": "e eps explore exploration",
-    "lam": "l lambda_ _lambda lambd lamb lamda lmbda lmbd lmb trace_decay",
-    "n": "n_step n_steps nstep nsteps steps",
-    "policy": "pi target target_policy",
-    "behavior": "b mu behaviour behavior_policy behaviour_policy",
-}
-MEANINGS = {name: key for key, names in _OTHER_NAMES.items() for name in names.split()}
 
 
 def is_table(name: str) -> bool:
@@ -40,7 +31,7 @@ def is_estimate(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Algorithm:
+class Algorithm(Shared):
     """A built-in tabular method."""
 
     kind: str
@@ -55,7 +46,15 @@ class Algorithm:
     @cached_property
     def keys(self) -> tuple[str, ...]:
         """Its hyperparameters."""
-        return tuple(name for name in self.parameters if not (is_table(name) or name in WORKSPACES))
+        return tuple(
+            name for name in self.parameters if not is_table(name) and name not in self.memories
+        )
+
+    @cached_property
+    def memories(self) -> dict[str, Any]:
+        """The classes of the arguments that set themselves up, such as traces."""
+        kinds = {name: parameter.annotation for name, parameter in self.parameters.items()}
+        return {name: kind for name, kind in kinds.items() if is_memory(kind)}
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -68,18 +67,13 @@ class Algorithm:
         return {}
 
     @property
-    def spare_tables(self) -> int:
-        """How many more tables its driver takes, after its own arguments."""
-        return 0
-
-    @property
     def is_users(self) -> bool:
         return False
 
     @property
     def is_local(self) -> bool:
         """Whether it is known to change only the states of the episode that it is given."""
-        return "model" not in self.parameters
+        return not any(hasattr(kind, "changes_unvisited_states") for kind in self.memories.values())
 
     @property
     def is_compiled(self) -> bool:
@@ -91,10 +85,12 @@ class Algorithm:
         """Changes whenever its behaviour may, beyond what rlbench's own sources say."""
         return self.function.__name__
 
-    def plain_driver(self) -> Driver:
+    def plain_driver(self, reported: tuple[str, ...] = ()) -> Driver:
         return DRIVERS[self.kind](self.function)
 
-    def compiled_driver(self, *arguments: Any) -> Driver | None:
+    def compiled_driver(
+        self, arguments: tuple[Any, ...], reported: tuple[str, ...] = ()
+    ) -> Driver | None:
         """Machine code for these arguments, or None if it must run as plain Python."""
         return _kernel(self).specialised(*arguments) if IS_COMPILING else None
 
@@ -108,7 +104,7 @@ class Algorithm:
         """Holds runs in plain Python."""
         return nullcontext()
 
-    def new_run(self, seed: int, arguments: dict[str, Any]) -> Callable[..., None]:
+    def new_run(self, seed: int, arguments: dict[str, Any]) -> Callable[..., Any]:
         """For one run in plain Python: a function of the leading arguments alone."""
         return partial(self.function, **arguments)
 

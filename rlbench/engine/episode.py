@@ -7,28 +7,11 @@ import numpy as np
 from rlbench.algorithms.acting import NO_ACTION, max_value
 from rlbench.algorithms.schedules import inverse_power
 from rlbench.arrays import Floats, Ints
-from rlbench.compiling import inlined_methods
+from rlbench.compiling import inlined, inlined_methods
+from rlbench.engine.meter import clear_episode, count_step
 from rlbench.engine.randomness import stream, uniform
 from rlbench.engine.worlds import Move, World
-
-RUN = np.dtype(
-    [
-        ("stream", "u8"),
-        ("seed", "i8"),
-        ("episode", "i8"),
-        ("state", "i8"),
-        ("steps", "i8"),
-        ("legal_actions", "u8"),  # 0 unless an episode is in progress
-        ("first_state", "i8"),
-        ("first_action", "i8"),
-        ("epsilon", "f8"),
-        ("total", "f8"),
-        ("discounted", "f8"),
-        ("discount", "f8"),
-        ("truncated", "?"),
-    ],
-    align=True,
-)
+from rlbench.families.tabular.gauges import Gauges, NoGauges
 
 
 class Exploration(NamedTuple):
@@ -36,9 +19,17 @@ class Exploration(NamedTuple):
 
     start: float = 0.0
     final: float = 0.0
-    decay_episodes: int = 1
+    decay: int = 1
+    by_steps: bool = False  # whether `decay` counts steps, or episodes
     episode_power: float = 0.0
     visit_power: float = 0.0
+
+
+@inlined
+def _linear(exploration: Exploration, done: int) -> float:
+    if done >= exploration.decay:
+        return exploration.final
+    return exploration.start + (exploration.final - exploration.start) * done / exploration.decay
 
 
 @inlined_methods
@@ -46,25 +37,22 @@ class Simulator(NamedTuple):
     """Implements algorithms.acting.Env, which documents the methods."""
 
     world: World
-    run: Any  # has the fields of RUN
+    run: Any  # has the fields of meter.RUN
     action_counts: Ints
     visits: Floats
     exploration: Exploration
     gamma: float
-    time_limit: int
+    gauges: Gauges | NoGauges = NoGauges()
 
-    def prepare(self, seed: int, episode: int) -> None:
+    def prepare(self, seed: int, episode: int, limit: int) -> None:
         run, exploration = self.run, self.exploration
         run.seed, run.episode, run.stream = seed, episode, stream(seed, episode)
-        run.steps, run.legal_actions, run.truncated = 0, 0, False
-        run.total, run.discounted, run.discount = 0.0, 0.0, 1.0
+        run.legal_actions, run.limit = 0, limit
+        clear_episode(run)
         if exploration.episode_power > 0:
             run.epsilon = inverse_power(episode + 1.0, exploration.episode_power)
-        elif episode >= exploration.decay_episodes:
-            run.epsilon = exploration.final
         else:
-            change = exploration.final - exploration.start
-            run.epsilon = exploration.start + change * episode / exploration.decay_episodes
+            run.epsilon = _linear(exploration, episode)
 
     def reset(self) -> int:
         run = self.run
@@ -80,15 +68,13 @@ class Simulator(NamedTuple):
             if run.legal_actions == 0:
                 raise ValueError("env.step() was called outside an episode: stop when it ends")
             raise IndexError("env.step() was given an action that this state does not have")
+        self.gauges.before_step(run, a)
         s_next, r, terminated, truncated = self.world.move(run, a)
         if run.steps == 0:
             run.first_action = a
         run.state = s_next
-        run.steps += 1
-        run.total += r
-        run.discounted += run.discount * r
-        run.discount *= self.gamma
-        if terminated or truncated or run.steps >= self.time_limit:
+        count_step(run, r, self.gamma)
+        if terminated or truncated or run.steps >= run.limit:
             run.legal_actions, run.truncated = 0, not terminated
             return s_next, r, terminated, not terminated
         run.legal_actions = self.action_counts[s_next]
@@ -162,6 +148,8 @@ class Simulator(NamedTuple):
     def epsilon(self, s: int) -> float:
         if self.exploration.visit_power > 0:
             return inverse_power(self.visits[s] + 1, self.exploration.visit_power)
+        if self.exploration.by_steps:
+            return _linear(self.exploration, self.run.clock + self.run.steps)
         epsilon: float = self.run.epsilon
         return epsilon
 

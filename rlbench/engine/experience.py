@@ -4,6 +4,7 @@ Stored results hold these outcomes, so the episodes, keys and first values must 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -11,14 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine.algorithm import PREDICTION, Algorithm
+from rlbench.engine.algorithm import Algorithm, is_estimate
 from rlbench.engine.block import Keys, Trial
 from rlbench.engine.episode import Exploration, Simulator
-from rlbench.engine.user.tables import tables_of
+from rlbench.engine.user.locations import AlgorithmError
 from rlbench.engine.workspace import Workspace
 from rlbench.engine.worlds import Move
 from rlbench.envs.model import Problem
 from rlbench.envs.tables import every_action
+from rlbench.families.tabular import PREDICTION
 
 END = 3  # the state that terminates
 SHAPE = (4, 3)  # states and actions
@@ -85,6 +87,7 @@ class Learned(NamedTuple):
     last: Floats
     asks_epsilon: bool
     strays: bool  # whether it took other actions than the episodes'
+    returned: list[Any]  # by episode
 
 
 def learn(
@@ -101,33 +104,35 @@ def learn(
         for phase, key in enumerate(("policy", "behavior"))
     }
     space = Workspace(algorithm, problem, keys, policies)
-    own = len(space.estimates) - len(space.spares)
+    own = 1 + sum(map(is_estimate, algorithm.parameters))  # a further one keeps what Q was
     for number, table in enumerate(space.estimates):
         table.flat[:] = np.sin(1.7 * np.arange(table.size) + number * (number < own))
-    tables = tables_of(space.arguments, space.spares)
-    tables.report(space.table)
-    first = space.table[:END].flatten()
+
+    def estimates() -> Floats:
+        return space.tables.scored().reshape(space.table.shape)[:END].flatten()
+
+    first, returned = estimates(), []
     run, exploration = (
         SimpleNamespace(has_asked=False, strays=False),
         Exploration(*[keys["epsilon"]] * 2),
     )
     with np.errstate(all="ignore"):
-        function, given = algorithm.new_run(seed, space.arguments), tables.to_give(space.table)
+        function, given = algorithm.new_run(seed, space.arguments), space.table
         for number, episode in enumerate(episodes):
             world: Any = _Script(episode, shape[1], dictates=keys["epsilon"] > 0)
             env = _Watched(
-                world, run, problem.action_counts, space.visits, exploration, keys["gamma"], 100
+                world, run, problem.action_counts, space.visits, exploration, keys["gamma"]
             )
-            env.prepare(seed, number)
+            env.prepare(seed, number, 100)
             if algorithm.kind == PREDICTION:
                 states, actions = np.array(episode.states), np.array(episode.actions[:-1])
                 rewards = np.array(episode.rewards, float)
-                function(given, states, actions % shape[1], rewards, episode.states[-1] == END)
+                experience = (states, actions % shape[1], rewards, episode.states[-1] == END)
+                returned.append(function(given, *experience))
             else:
-                function(given, env)
+                returned.append(function(given, env))
                 run.strays |= world.taken != world.actions[:-1]
-        tables.report(space.table)
-    return Learned(first, space.table[:END].flatten(), run.has_asked, run.strays)
+        return Learned(first, estimates(), run.has_asked, run.strays, returned)
 
 
 @cache
@@ -165,6 +170,21 @@ def learn_for(
         shape = max(states * (problem.legal.size <= _LARGEST_TABLE), END + 1), max(width, 2)
     with algorithm.running():
         return learn(algorithm, keys, episodes, seed, shape)
+
+
+def tried(algorithm: Algorithm, problem: Problem, setting: Keys) -> Learned | None:
+    """None if a user's function fails on these episodes."""
+    with suppress(AlgorithmError):
+        return learn_for(algorithm, problem, keys_for(algorithm, setting, USUAL), LONG)
+    return None
+
+
+def sample_learning(algorithm: Algorithm, problem: Problem, keys: Keys) -> list[str]:
+    """What it makes of them, which is the same in every process that runs it alike."""
+    first, again = (tried(algorithm, problem, keys) for _ in range(2))
+    if first is None or again is None or not np.array_equal(first.last, again.last):
+        return []
+    return [f"{value:.6g}" for value in first.last]
 
 
 def trials(algorithm: Algorithm, problem: Problem, setting: Keys) -> dict[str, Trial]:

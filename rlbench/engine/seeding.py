@@ -7,9 +7,9 @@ their spaces, and from generators of their own, so a run finds those and seeds t
 import pickle
 import random
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -24,7 +24,7 @@ from rlbench.engine.generators import (
     state_of,
 )
 from rlbench.engine.user.locations import is_own_file
-from rlbench.envs.model import Stepped
+from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -182,3 +182,9 @@ def sample_of(problem: Stepped) -> list[str]:
             if first == again:
                 return first
     return []
+
+
+def samples_of(problem: Problem) -> dict[Hashable, Callable[[], list[str]]]:
+    """For `Runner.samples`."""
+    is_users = isinstance(problem, Stepped) and problem.is_users
+    return {problem: partial(sample_of, problem)} if is_users else {}  # type: ignore[arg-type]

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.compiling import inlined
+from rlbench.compiling import Kernel, inlined
 
 TOTAL, SQUARES, CUBES = 0, 2, 4  # each is followed by what it has lost
 LEAST, MOST = 6, 7
+FEW_ROWS, FEW_NUMBERS = 32, 20_000  # so few are not worth compiling for
 
 
 class Moments(NamedTuple):
@@ -37,21 +38,19 @@ def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
     return total, (a - (total - b_kept)) + (b - b_kept)
 
 
-@inlined
-def add(sums: Floats, row: Floats) -> None:
-    """Add one seed's numbers. Meant for compiled code; from Python, use `of`."""
-    for i in range(len(row)):
-        sums[TOTAL, i], lost = _two_sum(sums[TOTAL, i], row[i])
-        sums[TOTAL + 1, i] += lost
-    for i in range(len(row)):
-        sums[SQUARES, i], lost = _two_sum(sums[SQUARES, i], row[i] * row[i])
-        sums[SQUARES + 1, i] += lost
-    for i in range(len(row)):
-        sums[CUBES, i], lost = _two_sum(sums[CUBES, i], row[i] * row[i] * row[i])
-        sums[CUBES + 1, i] += lost
-    for i in range(len(row)):
-        sums[LEAST, i] = row[i] if row[i] < sums[LEAST, i] else sums[LEAST, i]
-        sums[MOST, i] = row[i] if row[i] > sums[MOST, i] else sums[MOST, i]
+@Kernel
+def _add_rows(sums: Floats, rows: Floats) -> None:
+    for r in range(len(rows)):
+        for power in range(1, 4):  # one simple loop for each sum, which the compiler vectorises
+            for i in range(rows.shape[1]):
+                x = rows[r, i]
+                term = x * (x if power > 1 else 1.0) * (x if power > 2 else 1.0)
+                sums[2 * power - 2, i], lost = _two_sum(sums[2 * power - 2, i], term)
+                sums[2 * power - 1, i] += lost
+        for i in range(rows.shape[1]):
+            x = rows[r, i]
+            sums[LEAST, i] = x if x < sums[LEAST, i] else sums[LEAST, i]
+            sums[MOST, i] = x if x > sums[MOST, i] else sums[MOST, i]
 
 
 def merge(sums: Floats, more: Floats) -> None:
@@ -65,6 +64,9 @@ def merge(sums: Floats, more: Floats) -> None:
 def of(rows: Floats) -> Floats:
     """The sums of a [seed, number] array."""
     sums, one = empty(rows.shape[1]), empty(rows.shape[1])
+    if not 0 < len(rows) <= FEW_ROWS or rows.size > FEW_NUMBERS:
+        _add_rows(sums, np.ascontiguousarray(rows))
+        return sums
     with np.errstate(over="ignore"):
         for row in rows:
             one[::2], one[MOST] = (row, row * row, row * row * row, row), row

@@ -183,6 +183,20 @@ def return_lines(
 
 
 @_cached
+def evaluation_lines(mdp: Mdp, gamma: float, limit: int) -> tuple[tuple[str, str, float], ...]:
+    lines = best_lines(mdp, optimal_within(mdp, gamma, limit), 0.0, gamma, 1.0, limit)
+    return tuple(
+        ("eval_return", f"{label} policy" if label == OPTIMAL else label, value)
+        for label, value in lines.items()
+    )
+
+
+def is_deterministic(mdp: Mdp) -> bool:
+    is_certain = len(mdp.reward) == mdp.legal.sum() and not mdp.reward_sd.any()
+    return bool(is_certain and (mdp.start == 1).any())
+
+
+@_cached
 def return_range(problem: Problem, discount: float, time_limit: int) -> tuple[float, float]:
     """Bounds on an episode's return, from those on the rewards."""
     if isinstance(problem, Stepped):
@@ -195,12 +209,8 @@ def return_range(problem: Problem, discount: float, time_limit: int) -> tuple[fl
     steps = min(time_limit - 1, 1 / (1 - discount) if discount < 1 else math.inf)
     low = (steps and steps * onward.min(initial=0)) + last.min(initial=0)
     high = (steps and steps * onward.max(initial=0)) + last.max(initial=0)
-    if (
-        isinstance(problem, Mdp)
-        and len(problem.reward) == problem.legal.sum()
-        and (problem.start == 1).any()
-    ):
-        high = np.fmin(high, best_return(problem, discount, time_limit, 0.0))  # luck plays no part
+    if isinstance(problem, Mdp) and is_deterministic(problem):
+        high = np.fmin(high, best_return(problem, discount, time_limit, 0.0))
     return float(low), float(high)
 
 

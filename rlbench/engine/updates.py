@@ -5,36 +5,27 @@ algorithms need no logging code.
 """
 
 import contextlib
+import logging
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from rlbench.arrays import Floats, Ints
 from rlbench.engine.algorithm import is_estimate
-from rlbench.engine.tabular import TabularRunner
+from rlbench.engine.block import Update
 from rlbench.engine.workspace import Workspace
 from rlbench.envs.model import Problem
 
 MAX_UPDATES = 2_000_000
 
+log = logging.getLogger(__name__)
+
 Listener = Callable[[int, float, float, Mapping[str, Any]], None]
-
-
-class Update(NamedTuple):
-    episode: int
-    step: int
-    table: str
-    state: str
-    action: str | None
-    target: float
-    error: float
-    before: float
-    after: float
 
 
 class WatchedTable(np.ndarray[Any, np.dtype[np.float64]]):
@@ -136,14 +127,16 @@ def watch_estimates(
         space.table = watch("Q" if space.table.ndim == 2 else "V", space.table)
 
 
-def list_updates(runner: TabularRunner, seed: int) -> list[Update]:
-    """The run's first MAX_UPDATES updates."""
+def list_updates(run_plain: Callable[..., object], problem: Problem) -> list[Update]:
+    """The first MAX_UPDATES updates of a run, which is played by calling it with a watcher."""
     updates: list[Update] = []
 
     def attach(space: Workspace, run: Any) -> None:
         names = list(filter(is_estimate, space.arguments))
-        watch_estimates(space, names, runner.problem, run, updates)
+        watch_estimates(space, names, problem, run, updates)
 
     with contextlib.suppress(_Full):
-        runner.run_plain(np.array([seed]), attach)
+        run_plain(attach)
+    if len(updates) == MAX_UPDATES:
+        log.warning("updates.csv holds only a run's first %s updates.", f"{MAX_UPDATES:,}")
     return updates

@@ -19,7 +19,6 @@ from rlbench.engine.generators import seed_globals
 from rlbench.engine.masks import Masks
 from rlbench.engine.randomness import normal, uniform
 from rlbench.engine.seeding import Seeder, seeding
-from rlbench.engine.widths import Width, width_of, with_width
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 
 Move = tuple[int, float, bool, bool]  # s_next, r, terminated, truncated
@@ -58,14 +57,13 @@ class TableWorld(NamedTuple):
     thresholds: Floats
     starts: Ints
     start_thresholds: Floats
-    width: Width
 
     def start(self, run: Any) -> int:
         s: int = self.starts[_draw(self.start_thresholds, 0, len(self.starts), run)]
         return s
 
     def move(self, run: Any, a: int) -> Move:
-        pair = with_width(self.pairs, self.width)[np.uint64(run.state), np.uint64(a)]
+        pair = self.pairs[np.uint64(run.state), np.uint64(a)]
         if pair["certain"]:
             return int(pair["next_state"] + 0), pair["reward"], pair["terminated"], False
         outcome = self.outcomes[_draw(self.thresholds, pair["first"] + 0, pair["count"] + 0, run)]
@@ -155,14 +153,15 @@ World = TableWorld | LogWorld | PythonWorld
 
 
 @contextmanager
-def open_world(problem: Problem, masks: Masks | None) -> Iterator[World]:
+def open_world(problem: Problem, masks: Masks | None, made: list[Any]) -> Iterator[World]:
+    """`made` is kept holding the Gymnasium environment of the run in progress."""
     if isinstance(problem, Mdp):
         yield _table_world(problem)
     elif isinstance(problem, Log):
         yield LogWorld(*(getattr(problem, name) for name in LogWorld._fields))
     else:
         assert isinstance(problem, Stepped) and masks
-        with seeding(problem) as seeder, _python_world(problem, seeder, masks) as world:
+        with seeding(problem) as seeder, _python_world(problem, seeder, masks, made) as world:
             yield world
 
 
@@ -184,12 +183,13 @@ def _table_world(mdp: Mdp) -> TableWorld:
         thresholds,
         starts,
         np.cumsum(mdp.start[starts]),
-        width_of(mdp.legal),
     )
 
 
 @contextmanager
-def _python_world(problem: Stepped, seeder: Seeder, masks: Masks) -> Iterator[PythonWorld]:
+def _python_world(
+    problem: Stepped, seeder: Seeder, masks: Masks, made: list[Any]
+) -> Iterator[PythonWorld]:
     encode, is_masked, known = problem.encode, problem.is_masked, masks.hidden
     assert encode is not None
     reply = np.array([0.0, -1.0])
@@ -206,6 +206,7 @@ def _python_world(problem: Stepped, seeder: Seeder, masks: Masks) -> Iterator[Py
                     env.close()
                 seed_globals(seed)  # for a user's function, even if the environment has no use
                 env = seeder.make(seed)
+                made[:] = [env]
                 masks.forget()
             observation, info = env.reset() if episode else seeder.start(env, seed)
             s = encode(observation)

@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
+from rlbench.analysis.check.keys import SLOW_SEEDS
 from rlbench.analysis.check.rerun import Scope, check_target
 from rlbench.analysis.check.targets import find_targets
 from rlbench.analysis.check.verdicts import CONSISTENT, SKIPPED, Verdict
@@ -79,7 +80,9 @@ class Check:
                 )
                 failure.text = as_text(verdict)
             elif verdict.verdict == SKIPPED:
-                ElementTree.SubElement(case, "skipped", message="left out by algo= or dqn_seeds=0")
+                ElementTree.SubElement(
+                    case, "skipped", message="left out by the keys of this check"
+                )
             else:
                 ElementTree.SubElement(case, "system-out").text = as_text(verdict)
         ElementTree.indent(root)
@@ -95,7 +98,9 @@ def run_check(
     """`keys` has a valid value for each of rlbench.analysis.check.keys.KEYS."""
     targets = find_targets(names, Path(keys["results"]).expanduser(), config_dirs)
     options = {key: keys[key] for key in ("n_jobs", "backend", "progress") if keys[key] is not None}
-    scope = Scope(keys["algo"], keys["seeds"], keys["dqn_seeds"], keys["exact"], options)
+    scope = Scope(
+        keys["algo"], keys["seeds"], {key: keys[key] for key in SLOW_SEEDS}, keys["exact"], options
+    )
     scope.refuse_impossible(targets)
     files = {kind: Path(keys[kind]).expanduser() for kind in ("junit", "markdown") if keys[kind]}
     for kind, path in files.items():

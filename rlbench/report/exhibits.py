@@ -94,7 +94,7 @@ def plot_metric(
 ) -> pd.DataFrame:
     """One setting's learning curve with its band. Gives the rows that it drew."""
     rows = of_setting(tables, "curves", metric=metric, **setting)
-    axis = "step" if "step" in rows and rows["step"].notna().all() else "episode"
+    axis = next(axis for axis in tables.axes if rows[axis].notna().all())
     plot_rows(axes, rows, axis, **look)
     axes.set_xlabel(axes.get_xlabel() or axis_label(axis))
     return rows

@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from rlbench.sweeps.keys import spelled
+from rlbench.engine.keys import spelled
+from rlbench.families import leading_metric, quantity
 from rlbench.sweeps.summary import Summary
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-
-# The metric that ranks settings, and the sign that makes a better one smaller.
-_RANKED_BY = {"eval_return": -1, "episode_return": -1, "rms": 1}
 
 
 def bunched(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
@@ -24,17 +22,17 @@ def bunched(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
 
 def main_metric(summary: Summary) -> str | None:
     """None for prediction whose truth is unknown."""
-    return next((metric for metric in _RANKED_BY if f"mean_{metric}" in summary.scores), None)
+    return leading_metric(summary.scores)
 
 
 def is_repeat(name: str, group: Sequence[Summary]) -> bool:
     """Whether a metric or score says nothing new: the discounted return, when gamma is 1."""
-    return name.endswith("discounted_return") and all(s.setting["gamma"] == 1 for s in group)
+    return name.endswith("discounted_return") and all(s.setting.get("gamma") == 1 for s in group)
 
 
 def groups_of(summaries: Iterable[Summary]) -> list[list[Summary]]:
-    """Settings that can be compared: they have one environment and one main metric."""
-    return list(bunched(summaries, lambda s: (s.setting["env"], main_metric(s))).values())
+    """Settings that can be compared: they have one environment, axis and main metric."""
+    return list(bunched(summaries, lambda s: (s.setting["env"], s.axis, main_metric(s))).values())
 
 
 def spellings(summary: Summary, keys: Iterable[str]) -> tuple[str, ...]:
@@ -80,7 +78,8 @@ def trouble(summary: Summary) -> str:
 def rank(summary: Summary) -> tuple[bool, float]:
     """Smaller is better: by the main metric's mean over the run, with unsound settings last."""
     metric = main_metric(summary)
-    score = _RANKED_BY[metric] * summary.scores[f"mean_{metric}"].mean if metric else 0.0
+    score = summary.scores[f"mean_{metric}"].mean if metric else 0.0
+    score *= -1 if metric and quantity(metric).better == "higher" else 1
     return bool(trouble(summary)), math.inf if math.isnan(score) else score
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rlbench.engine.block import Entries
+from rlbench.sweeps.manifest import axis_of
+from rlbench.sweeps.setting import cells_of
 from rlbench.sweeps.summary import Score, Summary, Values
 from rlbench.sweeps.tables import Tables
 
@@ -39,13 +41,15 @@ def summaries_of(tables: Tables) -> list[Summary]:
     parts = (by_setting(tables, table) for table in (tables.summary, tables.truth, tables.values))
     return [
         Summary(
-            setting={key: entry["config"].get(key) for key in tables.keys},
+            setting=cells_of(entry["config"], tables.keys),
             scores={row[0]: Score(*row[1:]) for row in _rows(scores, "score", *fields)},
             diverged=int(scores["diverged"][0]),
             failed=int(scores["failed"][0]),
             errors=entry.get("errors", {}),
             truth=_rows(truth, "metric", "label", "value"),
             values=_values(values),
+            axis=axis_of(entry),
+            seconds=entry.get("seconds"),
         )
         for entry, scores, truth, values in zip(tables.manifest["settings"], *parts, strict=True)
     ]

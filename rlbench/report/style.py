@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from rlbench.errors import InputError, suggest
+from rlbench.families import AXES, KEYS, QUANTITIES
 
 log = logging.getLogger(__name__)
 
@@ -54,22 +55,8 @@ _UNDATED: dict[str, dict[str, Any]] = {
     ".svg": {"Date": None, "Creator": None},
 }
 
-_LABELS = {
-    "episode": "Episode",
-    "step": "Environment step",
-    "rms": "RMS error",
-    "q_rms": "RMS error of Q",
-    "episode_return": "Return per episode",
-    "episode_length": "Steps per episode",
-    "eval_return": "Greedy evaluation return",
-    "first_action_share": "Share of first actions",
-    "alpha": "Step size α",
-    "epsilon": "Exploration ε",
-    "gamma": "Discount γ",
-    "lam": "λ",
-    "n": "Steps n",
-    "lr": "Learning rate",
-}
+_LABELS = {name: key.label for name, key in KEYS.items() if key.label}
+_LABELS |= {name: each.label for name, each in QUANTITIES.items() if each.label} | AXES
 
 
 class Picture(Figure):

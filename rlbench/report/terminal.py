@@ -3,11 +3,14 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rlbench.engine.keys import spelled
+from rlbench.engine.quantities import split
+from rlbench.families import QUANTITIES, quantity
 from rlbench.report.groups import (
     abridgement,
     best,
@@ -22,7 +25,6 @@ from rlbench.report.groups import (
     varying_keys,
 )
 from rlbench.report.text import WIDTH, estimate, number, printable, text_table, width
-from rlbench.sweeps.keys import spelled
 from rlbench.sweeps.summary import Score, Summary
 
 if TYPE_CHECKING:
@@ -32,47 +34,7 @@ MOST_ROWS, ABRIDGED_ROWS = 40, 20
 MOST_VALUES, MOST_VALUE_COLUMNS = 24, 4
 MOST_TRUTHS, MOST_ERRORS, MOST_UPDATES = 6, 10, 60
 
-_HEADINGS = {
-    "final_eval_return": "final return",
-    "mean_eval_return": "mean return",
-    "solved": "solved",
-    "steps_to_solve": "steps to solve",
-    "late_episode_return": "late return",
-    "final_episode_return": "final return",
-    "mean_episode_return": "mean return",
-    "greedy_optimal": "optimal",
-    "greedy_terminates": "terminates",
-    "greedy_regret": "regret",
-    "final_rms": "final RMS error",
-    "mean_rms": "mean RMS error",
-    "late_discounted_return": "late discounted",
-    "final_discounted_return": "final discounted",
-    "mean_discounted_return": "mean discounted",
-    "final_estimate": "final estimate",
-    "final_squared_error": "final squared error",
-    "late_first_action_share": "late first-action share",
-    "final_first_action_share": "final first-action share",
-    "mean_first_action_share": "mean first-action share",
-    "truncated_episodes": "truncated",
-    "truncated_evaluations": "evaluations cut",
-}
-_SHARES = ("solved", "greedy_optimal", "greedy_terminates")
-_EXACT = {
-    "episode_return": "Exact return",
-    "eval_return": "Exact return",
-    "discounted_return": "Exact discounted return",
-    "estimate": "Watched state",
-}
-_NOTES = {
-    "greedy_optimal": "optimal, terminates: shares of the final greedy policies. "
-    "regret: their exact loss from the start (at gamma 1, of those that terminate).",
-    "solved": "solved: by the final network. steps to solve: over the seeds that ever did (n).",
-    "truncated_episodes": "truncated: episodes cut short by a limit, in all seeds together.",
-    "truncated_evaluations": "evaluations cut: greedy episodes that were stopped before they "
-    "ended, and count with their return so far. eval_steps= lets them go on.",
-}
 _UNTRUSTED = " ± ?"
-_TOTALS = ("truncated_episodes", "truncated_evaluations")
 
 Columns = dict[str, list[str]]  # heading -> cells
 
@@ -82,14 +44,16 @@ def format_summaries(summaries: Sequence[Summary]) -> str:
     groups = groups_of(summaries)
     paragraphs = [paragraph for group in groups for paragraph in _group(group) if paragraph]
     shown = {score for group in groups for score in _scores(group)}
-    notes = [note for score, note in _NOTES.items() if score in shown]
+    notes = [about.note for name, about in QUANTITIES.items() if about.note and name in shown]
+    if any("(n=" in paragraph for paragraph in paragraphs):
+        notes.append("n: how many runs have that score.")
     if any(_UNTRUSTED in paragraph for paragraph in paragraphs):
         notes.insert(0, "± ?: a few rare runs carry the variance, so no interval can be trusted.")
     if any(re.search(r"± |[\d%] \[", paragraph) for paragraph in paragraphs):
         notes.insert(0, "Intervals are 95%, over seeds.")
     if any(score.startswith("mean_") for score in shown):
         has_burn_in = any(summary.setting.get("burn_in") for summary in summaries)
-        span = "the episodes after burn_in" if has_burn_in else "the whole run"
+        span = "the run after burn_in" if has_burn_in else "the whole run"
         notes.insert(0, f"mean: over {span}.")
     spans = {
         "late_": "late: over the last tenth of a run.",
@@ -134,9 +98,11 @@ def _group(group: list[Summary]) -> Iterator[str]:
     names = {key: [_key_cell(row.setting[key]) for row in rows] for key in keys or ["algo"]}
     if len({summary.seeds for summary in group}) > 1:
         names["seeds"] = [f"{row.seeds:,}" for row in rows]
-    cells = {_HEADINGS[score]: [_cell(row, score) for row in rows] for score in _scores(group)}
+    cells = {_heading(score): [_cell(row, score) for row in rows] for score in _scores(group)}
     if any(map(trouble, rows)):
         cells["runs"] = [trouble(row) or "ok" for row in rows]
+    if all(row.seconds for row in rows):
+        cells["time a run"] = [_duration(row.seconds or 0) for row in rows]
     yield from _tables(names, cells)
     if len(rows) < len(group):
         unsound = sum(bool(trouble(summary)) for summary in group)
@@ -164,28 +130,49 @@ def _key_cell(value: object) -> str:
 
 
 def _scores(group: list[Summary]) -> list[str]:
-    present = {score for summary in group for score in summary.scores}
-    present -= {score.replace("late_", "final_") for score in present if _is_late(score)}
-    for total in present.intersection(_TOTALS):
-        if not any(total in each.scores and each.scores[total].mean > 0 for each in group):
-            present.remove(total)
-    return [score for score in _HEADINGS if score in present and not is_repeat(score, group)]
+    """Those to show: the metrics' scores, then the others, and counts only if there are any."""
+    present = dict.fromkeys(score for summary in group for score in summary.scores)
+    own = [split(score)[1] for score in present if split(score)[0]]
+    scores = []
+    for name in dict.fromkeys([*QUANTITIES, *own]):
+        about = quantity(name)
+        if about.heading and not _is_covered(name, present) and not is_repeat(name, group):
+            has_late = f"late_{name}" in present  # format 1 has none
+            spans = (span if has_late or span != "late" else "final" for span in about.spans)
+            scores += [f"{span}_{name}" for span in spans] or [name]
+
+    def is_shown(score: str) -> bool:
+        means = [each.scores[score].mean for each in group if score in each.scores]
+        return any(mean > 0 for mean in means) if quantity(score).is_count else bool(means)
+
+    return sorted(filter(is_shown, scores), key=lambda score: quantity(score).is_count)
 
 
-def _is_late(score: str) -> bool:
-    """These stand in for a final score that is one noisy episode."""
-    return score.startswith("late_") and score in _HEADINGS
+def _is_covered(name: str, scores: Collection[str]) -> bool:
+    return quantity(name).covered_by in scores and f"mean_{name}" not in scores
+
+
+def _heading(score: str) -> str:
+    span, name = split(score)
+    return f"{span} {QUANTITIES[name].heading if name in QUANTITIES else name}".strip()
+
+
+def _duration(seconds: float) -> str:
+    scale, unit = next(
+        (each for each in ((1, "s"), (1e-3, "ms")) if seconds >= each[0]), (1e-6, "µs")
+    )
+    return f"{number(seconds / scale, 2)} {unit}"
 
 
 def _cell(summary: Summary, name: str) -> str:
     score = summary.scores.get(name)
     if score is None or not score.seeds or (math.isnan(score.mean) and not summary.diverged):
         return "-"
-    if name in _TOTALS:
+    if quantity(name).is_count:
         return f"{score.mean * score.seeds:,.0f}"
-    if name in _SHARES:
+    if quantity(name).is_share and not split(name)[0]:
         return _share(score)
-    count = f" (n={score.seeds:,})" if name == "steps_to_solve" else ""
+    count = f" (n={score.seeds:,})" if score.seeds < summary.seeds else ""
     return estimate(*score[:3]) + count + _UNTRUSTED * _lacks_interval(score)
 
 
@@ -227,9 +214,10 @@ def _exact_lines(rows: list[Summary]) -> Iterator[str]:
     alike = bunched((row for row in rows if row.truth), lambda row: label(row, keys))
     for where, (first, *_) in list(alike.items())[:MOST_TRUTHS]:
         for metric, lines in bunched(first.truth, lambda line: line[0]).items():
-            if not is_repeat(metric, [first]):
+            if not (is_repeat(metric, [first]) or _is_covered(metric, first.scores)):
+                title = quantity(metric).exact or f"Exact {metric}"
                 values = ", ".join(f"{name} {number(value)}" for _, name, value in lines)
-                yield f"{_EXACT[metric]}{f' at {where}' if where else ''}: {values}"
+                yield f"{title}{f' at {where}' if where else ''}: {values}"
     if len(alike) > MOST_TRUTHS:
         yield "truth.csv has the other exact values."
 

@@ -2,9 +2,10 @@
 
 import math
 
+from rlbench.engine.keys import checked, spelled
 from rlbench.errors import InputError
+from rlbench.families import KEYS
 from rlbench.sweeps.compose import Composer, Config, read_yaml
-from rlbench.sweeps.keys import checked, spelled
 from rlbench.sweeps.request import Grid, Request, from_hydra_node, from_keywords
 
 
@@ -66,9 +67,14 @@ def _with_shared(arm: Grid, shared: Grid) -> Grid:
 
 
 def _fitted(arm: Grid, overrides: Grid) -> Grid:
-    """An arm's burn-in gives way to a budget that is too short for it."""
-    if "burn_in" not in arm or "episodes" not in overrides:
+    """An arm's budget gives way to another, and its burn-in to one that is too short for it."""
+    budget = "episodes" if "episodes" in overrides else "steps"
+    if budget not in overrides:
         return arm
-    shortest = min(checked("episodes", episodes) or math.inf for episodes in overrides["episodes"])
-    fitting = [n for n in arm["burn_in"] if (checked("burn_in", n) or 0) < shortest]
+    if budget == "steps":
+        arm = {key: values for key, values in arm.items() if key != "episodes"}
+    if "burn_in" not in arm:
+        return arm
+    shortest = min(checked(budget, size, KEYS) or math.inf for size in overrides[budget])
+    fitting = [n for n in arm["burn_in"] if (checked("burn_in", n, KEYS) or 0) < shortest]
     return arm | {"burn_in": fitting or [None]}

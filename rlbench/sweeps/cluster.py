@@ -21,6 +21,7 @@ from distributed.utils import silence_logging_cmgr
 from joblib._dask import DaskDistributedBackend
 
 from rlbench.errors import InputError, RunError
+from rlbench.families import FAMILIES
 from rlbench.sweeps.interrupts import deaf_children, interruptible
 from rlbench.sweeps.manifest import code_identity
 from rlbench.sweeps.pools import Pool, WorkerDied
@@ -85,11 +86,11 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
 class Cluster(Pool):
     task_seconds = 1.0
 
-    def __init__(self, client: Any, raw: bool, needs_torch: bool) -> None:
+    def __init__(self, client: Any, raw: bool, packages: set[str]) -> None:
         self._client, self._packer = client, Packer(raw)
         self._stored: dict[str, Any] = {}
-        versions = code_identity().items()
-        self._guard = _guard({k: v for k, v in versions if needs_torch or k != "torch"})
+        needless = {name for family in FAMILIES for name in family.packages} - packages
+        self._guard = _guard({k: v for k, v in code_identity().items() if k not in needless})
         if not self._count():
             log.info("Waiting for a worker to join %s.", client.scheduler.address)
             # A task that waits also makes an adaptive cluster start workers.
@@ -126,7 +127,7 @@ class Cluster(Pool):
 
 
 @contextmanager
-def open_cluster(options: dict[str, Any], needs_torch: bool) -> Iterator[Cluster]:
+def open_cluster(options: dict[str, Any], packages: set[str]) -> Iterator[Cluster]:
     with ExitStack() as stack:
         # Dask logs tracebacks for what is reported here in a line.
         stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
@@ -134,7 +135,7 @@ def open_cluster(options: dict[str, Any], needs_torch: bool) -> Iterator[Cluster
         target = options["address"] or stack.enter_context(_local_cluster(options["n_jobs"]))
         client = stack.enter_context(_connect(target, bool(options["address"])))
         try:
-            yield Cluster(client, options["raw"], needs_torch)
+            yield Cluster(client, options["raw"], packages)
         except Exception as error:
             if client.status == "running" and not isinstance(error, CancelledError | OSError):
                 raise

@@ -25,9 +25,11 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from rlbench.errors import InputError, suggest
+from rlbench.families import FAMILIES
 from rlbench.sources import CONF
 
 Config = dict[str, Any]
+_FOLDERS = [CONF, *(family.configs for family in FAMILIES if family.configs)]
 _CONFIG_ERRORS = (HydraException, OmegaConfBaseException, YAMLError, ValueError, OSError)
 
 
@@ -35,7 +37,7 @@ class Composer:
     """Finds configs in the user's folders first, then in conf/."""
 
     def __init__(self, config_dirs: tuple[str, ...] = (), config_name: str = "config") -> None:
-        self.folders = [*(Path(folder).resolve() for folder in config_dirs), CONF]
+        self.folders = [*(Path(folder).resolve() for folder in config_dirs), *_FOLDERS]
         search_path = ConfigSearchPathImpl()
         for folder in self.folders:
             if not folder.is_dir():
@@ -99,7 +101,7 @@ def composer_for(config_dirs: tuple[str, ...], config_name: str) -> Composer:
     """Composing takes longer than a small sweep, so conf/ is composed anew only if it changes."""
     if config_dirs:
         return Composer(config_dirs, config_name)
-    stats = ((file, file.stat()) for file in CONF.rglob("*.yaml"))
+    stats = ((file, file.stat()) for folder in _FOLDERS for file in folder.rglob("*.yaml"))
     return _composer(config_name, tuple((file, s.st_mtime_ns, s.st_size) for file, s in stats))
 
 

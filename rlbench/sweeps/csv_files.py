@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rlbench.errors import InputError
+from rlbench.families import AXES
 
 TEXT_COLUMNS = ("metric", "status", "state", "action", "score", "label", "table")
-_WHOLE_COLUMNS = ("seed", "seeds", "episode", "step", "diverged", "failed")
+_WHOLE_COLUMNS = ("seed", "seeds", "diverged", "failed", *AXES)
 
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
 _FORMULA = r"'*[=+\-@\t\r]"

@@ -10,9 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from rlbench.engine.block import Block
-from rlbench.engine.seeding import sample_of
-from rlbench.engine.tabular import TabularRunner
-from rlbench.envs.model import Stepped
 from rlbench.errors import InputError
 from rlbench.sweeps.interrupts import in_thread, interruptible
 from rlbench.sweeps.outcome import failed_block
@@ -49,8 +46,7 @@ def execute(jobs: list[Job], options: dict[str, Any]) -> Generator[tuple[int, Bl
                     yield done.setting, result
     except BaseException:
         for job in jobs:  # threads cannot be killed, and a notebook's process lives on
-            if isinstance(job.runner, TabularRunner):
-                job.runner.halt()
+            job.runner.halt()
         raise
 
 
@@ -58,18 +54,17 @@ def _run(jobs: list[Job], options: dict[str, Any]) -> Generator[Done]:
     if options["backend"] != "dask":
         for releases_gil in (True, False):
             group = [job for job in jobs if job.runner.releases_gil == releases_gil]
-            yield from _run_locally(Schedule(group, options["raw"]), releases_gil, options)
+            yield from _run_locally(Schedule(group), releases_gil, options)
     elif jobs:
         from rlbench.sweeps.cluster import open_cluster
 
-        needs_torch = any(job.runner.stack for job in jobs)
-        with open_cluster(options, needs_torch) as cluster:
+        with open_cluster(options, {name for job in jobs for name in job.packages}) as cluster:
             if options["address"] and not _sees_the_same(cluster, jobs):
                 log.warning(
                     "Your code gives other results on a worker than here, so they see different "
                     "files, environment variables or libraries. The results are the workers'."
                 )
-            yield from _run_on(cluster, Schedule(jobs, options["raw"]))
+            yield from _run_on(cluster, Schedule(jobs))
 
 
 def _run_locally(schedule: Schedule, releases_gil: bool, options: dict[str, Any]) -> Iterator[Done]:
@@ -117,15 +112,9 @@ def _sees_the_same(pool: "Pool", jobs: Iterable[Job]) -> bool:
     """Workers import a user's modules anew, and this process may hold an older version."""
     from rlbench.sweeps.pools import WorkerDied
 
-    samples: dict[Any, Any] = {}
-    for runner in (job.runner for job in jobs):
-        if isinstance(problem := runner.problem, Stepped) and problem.is_users:
-            samples[problem] = _Sample(partial(sample_of, problem))
-        if isinstance(runner, TabularRunner) and (algorithm := runner.algorithm).is_users:
-            from rlbench.engine.user.trial import sample_learning
-
-            take = partial(sample_learning, algorithm, problem, runner.keys)  # type: ignore[arg-type]
-            samples[algorithm] = _Sample(take)
+    samples: dict[Any, Any] = {
+        code: _Sample(take) for job in jobs for code, take in job.runner.samples().items()
+    }
     if not samples:
         return True
     try:

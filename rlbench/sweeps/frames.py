@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlbench.engine.block import Status
-from rlbench.engine.updates import Update
+from rlbench.engine.block import Status, Update
+from rlbench.families import is_share
 from rlbench.sweeps.intervals import band, share_interval
 from rlbench.sweeps.outcome import Outcome
 from rlbench.sweeps.summary import Score, Summary
+from rlbench.sweeps.tables import column_of
 
 CHUNK_ROWS = 200_000
 
@@ -36,7 +37,7 @@ class Frames:
         lengths = [len(next(iter(piece.values()))) for _, piece in pieces]
         rows = np.repeat(np.array([index for index, _ in pieces], np.int64), lengths)
         data = {
-            name: np.concatenate(
+            column_of(name, self._settings.columns): np.concatenate(
                 [
                     piece[name] if name in piece else np.full(length, np.nan)
                     for (_, piece), length in zip(pieces, lengths, strict=True)
@@ -129,11 +130,11 @@ class Frames:
 
 def _estimates(outcome: Outcome) -> dict[str, Any]:
     layout, curves, count = outcome.layout, outcome.curves, len(outcome.seeds)
-    limits = [layout.ranges.get(metric, (-np.inf, np.inf)) for metric in layout.metrics]
+    limits = list(map(outcome.limits, layout.metrics))
     least, most = np.reshape(limits, (-1, 2)).repeat(len(layout.points), axis=0).T
     low, high = band(curves, count, (least, most))
-    is_share = np.isin(layout.metrics, layout.shares).repeat(len(layout.points))
-    low[is_share], high[is_share] = share_interval(curves.mean[is_share], count)
+    shares = np.array(list(map(is_share, layout.metrics)), bool).repeat(len(layout.points))
+    low[shares], high[shares] = share_interval(curves.mean[shares], count)
     if not layout.has_variance:
         low[:] = high[:] = np.nan
     numbers = (curves.mean, low, high, np.full(len(low), count), curves.sd)

@@ -76,6 +76,7 @@ class Journal:
     def add(self, setting: str, version: str, block: Block) -> int:
         arrays = {name: getattr(block, name) for name in _ARRAYS}
         arrays |= {f"weights.{name}": array for name, array in block.weights.items()}
+        arrays["seconds"] = np.array([block.seconds])
         arrays["witness"] = np.frombuffer(block.witness.encode(), np.uint8)
         data = safetensors.numpy.save(
             {
@@ -99,6 +100,7 @@ class Journal:
         arrays = safetensors.numpy.load(self._database.execute(query, (row,)).fetchone()[0])
         history, witness = arrays.pop("history", None), arrays.pop("witness").tobytes().decode()
         fields = {name: arrays.pop(name) for name in _ARRAYS[:-1]}
+        fields["seconds"] = arrays.pop("seconds").item()
         weights = {name.removeprefix("weights."): array for name, array in arrays.items()}
         return Block(**fields, history=history, weights=weights, witness=witness)  # type: ignore[arg-type]
 

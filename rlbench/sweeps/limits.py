@@ -34,7 +34,9 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
             size += runs * points * (label + 10 + metrics * (_NUMBER_BYTES + _STORED_BYTES))
 
     if episodes > MAX_EPISODES:
-        raise InputError(f"This sweep has {episodes:,} episodes; the limit is {MAX_EPISODES:,}.")
+        raise InputError(
+            f"This sweep has {episodes:,} {layouts[0].axis}s; the limit is {MAX_EPISODES:,}."
+        )
     if table_rows > MAX_TABLE_ROWS:
         raise InputError(
             f"The curves and values would have {table_rows:,} rows; the limit is "

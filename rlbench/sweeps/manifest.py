@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Ints
+from rlbench.engine.keys import MAX_RUNS
 from rlbench.errors import InputError
+from rlbench.families import FAMILIES
 from rlbench.sources import ROOT, digest, fingerprint
-from rlbench.sweeps.keys import MAX_RUNS
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -24,9 +25,14 @@ Manifest = dict[str, Any]
 
 # Everything that can change a number. Read once, to describe the code that this process runs.
 CODE = fingerprint(
-    "*.py", *(f"{part}/**/*.py" for part in ("algorithms", "engine", "envs", "exact", "sweeps"))
+    "*.py",
+    *(
+        f"{part}/**/*.py"
+        for part in ("algorithms", "engine", "envs", "exact", "families", "sweeps")
+    ),
 )
-_NUMERIC_PACKAGES = ("numpy", "numba", "scipy", "gymnasium", "torch")
+_NUMERIC_PACKAGES = ["numpy", "numba", "scipy", "gymnasium"]
+_NUMERIC_PACKAGES += [package for family in FAMILIES for package in family.packages]
 
 
 @cache
@@ -83,6 +89,11 @@ def seed_ranges(seeds: Ints) -> list[list[int]]:
 def seeds_of(entry: Manifest) -> Ints:
     """The seeds of one of a manifest's `settings`."""
     return np.concatenate([np.arange(start, stop) for start, stop in entry["seeds"]])
+
+
+def axis_of(entry: Manifest) -> str:
+    """Of one of a manifest's `settings`. Format 1 did not say."""
+    return str(entry.get("axis") or ("episode" if "episodes" in entry["config"] else "step"))
 
 
 def relative(path: str | Path, start: Path) -> str:
@@ -173,7 +184,7 @@ def _require_shape(manifest: Manifest) -> None:
     settings, columns, grids = manifest["settings"], manifest["columns"], manifest["grids"]
     configs = [entry["config"] for entry in settings]
     pairs = [pair for entry in settings for pair in entry["seeds"]]
-    keys, required = set(columns), {"algo", "env", "gamma"}
+    keys, required = set(columns), {"algo", "env"}
     is_right = (
         all(isinstance(name, str) for name in (*manifest["files"], *columns))
         and required <= keys <= {key for config in configs for key in config}

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from rlbench.arrays import Floats, Ints
 from rlbench.engine import sums
 from rlbench.engine.block import Block, Layout, Status
+from rlbench.engine.quantities import split
+from rlbench.families import quantity
 
 Fetch = Callable[[], Block]
 
@@ -25,6 +27,7 @@ class Outcome:
         self.errors: dict[str, int] = {}  # message -> the first seed that failed with it
         self.late_extremes = np.tile([np.inf, -np.inf], (len(layout.metrics), 1))  # as in Block
         self.witness = ""  # of its first seed
+        self.seconds = 0.0
         self._curve_sums: Floats | None = None
         self._value_sums: Floats | None = None
         self._fetches: list[Fetch] = []
@@ -44,6 +47,7 @@ class Outcome:
             sums.merge(self._value_sums, block.value_sums)
         least, most = np.transpose([self.late_extremes, block.late_extremes])
         self.late_extremes = np.column_stack([least.min(axis=1), most.max(axis=1)])
+        self.seconds += block.seconds
         if rows[0] == 0:
             self.witness = block.witness
         if block.error:
@@ -63,6 +67,10 @@ class Outcome:
     def values(self) -> sums.Moments:
         assert self._value_sums is not None
         return sums.moments(self._value_sums, len(self.seeds))
+
+    def limits(self, name: str) -> tuple[float, float]:
+        """Of a metric or a score."""
+        return self.layout.limits.get(split(name)[1], quantity(name).limits)
 
     def count(self, status: Status) -> int:
         return int(np.count_nonzero(self.status == status))
@@ -87,7 +95,7 @@ class Outcome:
                 name: np.asarray(array)[rows]
                 for name, array in {**block.weights, "seeds": block.seeds}.items()
             }
-            for block, rows in (self._stretches() if self.layout.axis == "step" else ())
+            for block, rows in (self._stretches() if self.layout.has_weights else ())
             if block.weights
         ]
         names = parts[0] if parts else ()

@@ -3,8 +3,9 @@
 import dataclasses
 import itertools
 import math
+import pkgutil
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,22 +14,21 @@ import numpy as np
 from hydra.core.override_parser.types import Glob
 
 from rlbench.arrays import Ints
-from rlbench.engine.algorithm import CONTROL, MEANINGS, PREDICTION, builtin
+from rlbench.engine.family import Asked, Method
 from rlbench.engine.generators import seeded_imports
+from rlbench.engine.keys import ARM_KEYS, MAX_RUNS, MEANINGS, OPTION_KEYS, checked, spelled
 from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem, options_of
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
+from rlbench.families import FAMILIES, KEYS, family_of
 from rlbench.sweeps.arms import arms_of
 from rlbench.sweeps.compose import Config, Resolver, composer_for
-from rlbench.sweeps.keys import KEYS, MAX_RUNS, OPTION_KEYS, SETTING_KEYS, checked, spelled
 from rlbench.sweeps.request import Grid, Request, as_typed
-from rlbench.sweeps.setting import Method, Setting, complete
+from rlbench.sweeps.setting import Setting, cells_of, name_of
 
 MAX_SETTINGS = 100_000
 # These configs serve env=FILE and env=ID, and are no environments themselves.
 TEMPLATES = ("mdp_file", "episode_file", "grid_file", "gymnasium")
-# A user's own algorithm has the defaults of these.
-_MODELS = {PREDICTION: "td0", CONTROL: "q_learning"}
 _OTHER_NAMES = MEANINGS | {"lambda": "lam", "runs": "seeds", "timesteps": "steps"}
 
 
@@ -61,10 +61,11 @@ class _Planner:
         self.problems: dict[str, Problem] = {}
         self.settings: dict[str, Setting] = {}
         self.options: dict[str, Any] | None = None
-        self.used = {"algo", "env", "seeds", "seed", *OPTION_KEYS}
+        self.used = {"algo", "env", *ARM_KEYS, *OPTION_KEYS}
         self.configured: set[str] = set()  # unknown keys met in config files
         self.function_names: dict[Any, str] = {}
         self.own_methods: dict[Any, Method] = {}
+        self.methods: dict[str, Method] = {}
         self.runs = 0
 
     def plan(self) -> Plan:
@@ -80,7 +81,10 @@ class _Planner:
         self._refuse_unused([*given, *self.configured])
         assert self.options is not None
         settings = list(self.settings.values())
-        return Plan(self.request, settings, self.options, _columns(settings, given))
+        columns = _columns(settings, given)
+        if "label" in given or any(setting.label for setting in settings):
+            _refuse_lookalikes(settings, columns)
+        return Plan(self.request, settings, self.options, columns)
 
     def _without_globs(self, arm: Grid) -> Grid:
         for key, (first, *_) in arm.items():
@@ -103,11 +107,17 @@ class _Planner:
         }
         self.used.update(groups)
         values = {key: arm[key] for key in arm if key not in groups}
+        own = (self._own_method(algo) for algo in groups.get("algo", ()))
+        taken = {key for method in own if method for key in method.own_keys}
+        if "measure" not in taken and all(isinstance(v, str) for v in values.get("measure", [0])):
+            values["measure"] = [values["measure"]]  # several names are one list, and no sweep
         if "seeds" in arm:
             values.setdefault("seed", [None])  # rather than a config's
         seeds = None
         if not any(seed is None or _is_open(seed) for seed in values.get("seed", [None])):
-            seeds = _distinct(np.array([checked("seed", s) for s in values.pop("seed")], np.int64))
+            seeds = _distinct(
+                np.array([checked("seed", s, KEYS) for s in values.pop("seed")], np.int64)
+            )
         for choice in _product(groups):
             method, base = self._compose(choice)
             text = str(base) + str(values)
@@ -115,7 +125,9 @@ class _Planner:
             for overrides in _product(values):
                 config = _overridden(base, overrides)
                 config = self._resolved(config, base) if "${" in text else config
-                self._add_setting(method, config, overrides, seeds)
+                self._add_setting(
+                    method, Asked(config, overrides, taken, self.request.is_rerun), seeds
+                )
 
     def _resolved(self, config: Config, base: Config) -> Config:
         source = config["env"].pop("source", None)  # a path or a function, which stays as it is
@@ -136,7 +148,7 @@ class _Planner:
     def _compose(self, choice: dict[str, Any]) -> tuple[Method, Config]:
         own = self._own_method(choice.get("algo"))
         if own:
-            choice = choice | {"algo": _MODELS[own.kind]}
+            choice = choice | {"algo": own.template}
         env = choice.get("env")
         is_source = "env" in choice and (
             env in TEMPLATES or env not in self.composer.choices("env")
@@ -161,19 +173,19 @@ class _Planner:
         if is_source:
             config["env"] |= {"name": self._name(env), "source": env}
         self.configured.update(key for key in config if key not in KEYS)
-        if own and own.algorithm:
-            return own, config | own.algorithm.defaults
-        return _method(config["algo"]), config
+        if own:
+            return own, {**config, **own.defaults}
+        node = config["algo"]
+        return self.methods.setdefault(str(node), family_of(node["kind"]).method_of(node)), config
 
     def _own_method(self, algo: Any) -> Method | None:
         if not is_own_algorithm(algo):
             return None
         if algo not in self.own_methods:
-            from rlbench.sweeps.own_method import own_method
-
-            name = self._name(algo)
+            family = next(family for family in FAMILIES if family.own_method)
+            make, name = pkgutil.resolve_name(family.own_method), self._name(algo)
             is_taken = name in self.composer.choices("algo")
-            self.own_methods[algo] = own_method(algo, "my_" * is_taken + name)
+            self.own_methods[algo] = make(family, algo, "my_" * is_taken + name)
         return self.own_methods[algo]
 
     def _name(self, source: Any) -> str:
@@ -199,34 +211,27 @@ class _Planner:
             self.problems[mark] = load_problem(env)
         return self.problems[mark]
 
-    def _add_setting(
-        self, method: Method, config: Config, given: Collection[str], seeds: Ints | None
-    ) -> None:
-        options = {key: checked(key, config[key]) for key in OPTION_KEYS}
+    def _add_setting(self, method: Method, asked: Asked, seeds: Ints | None) -> None:
+        config = asked.config
+        options = {key: checked(key, config[key], KEYS) for key in OPTION_KEYS}
         if self.options not in (None, options):
             differing = next(key for key in options if options[key] != (self.options or {})[key])
             raise InputError(f"{differing} must be the same for every setting of a sweep.")
         self.options = options
 
         problem = self._problem(config["env"])
-        keys, is_own, is_rerun = {}, method in self.own_methods.values(), self.request.is_rerun
-        if is_own:
-            from rlbench.sweeps.own_method import drop_unused_exploration, own_values
-
-            keys = own_values(method, config, given, is_rerun)
-        keys |= {
-            key: checked(key, config[key]) for key in method.keys_on(problem) if key not in keys
-        }
-        complete(method, problem, keys)
-        if is_own and not (is_rerun and "epsilon" in given):
-            drop_unused_exploration(method, problem, keys)
-        self.used.update(keys, method.algorithm.meanings if method.algorithm else ())
+        keys = method.keys(problem, asked)
+        self.used.update(keys, method.own_keys)
+        self.used.update(key for key in asked.given if key in KEYS and config[key] is None)
         if seeds is None:
-            seed = checked("seed", config["seed"])
+            seed = checked("seed", config["seed"], KEYS)
             seeds = (
-                np.arange(checked("seeds", config["seeds"])) if seed is None else np.array([seed])
+                np.arange(checked("seeds", config["seeds"], KEYS))
+                if seed is None
+                else np.array([seed])
             )
-        setting = Setting(method, config["env"], problem, keys, seeds)
+        label = checked("label", config.get("label"), KEYS)
+        setting = Setting(method, config["env"], problem, keys, seeds, label)
         if twin := self.settings.get(setting.name):
             self.runs -= len(twin.seeds)
             setting = dataclasses.replace(twin, seeds=_distinct(np.append(twin.seeds, seeds)))
@@ -242,6 +247,10 @@ class _Planner:
             settings = list(self.settings.values())
             first = settings[0]
             takes = f"{first.method.name} takes: {', '.join(first.keys)}."
+            if key == "steps" and "episodes" in keys:
+                if key not in self.request.values:  # an experiment's, which episodes= overrides
+                    continue
+                raise InputError("Give one budget: steps= or episodes=, not both.")
             if key in KEYS:
                 names = ", ".join(dict.fromkeys(s.method.name for s in settings))
                 raise InputError(f"{key} is not used by {names} on {first.env['name']}. {takes}")
@@ -279,20 +288,26 @@ def _overridden(base: Config, overrides: dict[str, Any]) -> Config:
     return config
 
 
-def _method(node: Config) -> Method:
-    name, kind = node["name"], node["kind"]
-    if kind == "dqn":
-        return Method(name, kind, tuple(node["keys"]), None, node["ignores"])
-    algorithm = builtin(kind, node["function"])
-    return Method(name, kind, algorithm.keys, algorithm, node.get("ignores", {}))
+def _refuse_lookalikes(settings: list[Setting], columns: list[str]) -> None:
+    rows: dict[str, Setting] = {}
+    for setting in settings:
+        twin = rows.setdefault(name_of(cells_of(setting.description, columns)), setting)
+        if twin is not setting:
+            raise InputError(
+                f"{twin.method.name} and {setting.method.name} would both be called "
+                f"{setting.label or twin.label}. Give each arm a label of its own."
+            )
 
 
 def _columns(settings: list[Setting], given: list[str]) -> list[str]:
     """The keys with a value in some setting, less those that say nothing unless they differ."""
+    families = [f for f in FAMILIES if any(setting.method.family is f for setting in settings)]
+    declared = [pair for family in families for pair in family.keys.items()]
+    quiet = {name for name, key in declared if key.is_quiet}
     values: dict[str, set[tuple[str, str]]] = {}
     for setting in settings:
         for key, value in setting.description.items():
-            if value is not None or key == "record_every":  # its default differs from a number
+            if value is not None or key in quiet:  # its default differs from a number
                 scope = setting.env["name"] if key.startswith("env.") else ""
                 values.setdefault(key, set()).add((scope, str(value)))
 
@@ -301,6 +316,6 @@ def _columns(settings: list[Setting], given: list[str]) -> list[str]:
         differs = len(found) > len({scope for scope, _ in found})
         if key.startswith("env."):
             return differs or key in given
-        return differs if key in ("regret", "record_every") else bool(found)
+        return differs if key in quiet else bool(found) and key != "label"
 
-    return list(filter(is_shown, dict.fromkeys(("algo", "env", *SETTING_KEYS, *values, *given))))
+    return list(filter(is_shown, dict.fromkeys(("algo", "env", *dict(declared), *values, *given))))

@@ -15,16 +15,17 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep
 from hydra.errors import HydraException
 
+from rlbench.engine.keys import MAX_RUNS, spelled
 from rlbench.errors import InputError
-from rlbench.sweeps.keys import KEYS, LIST_KEYS, MAX_RUNS, spelled
+from rlbench.families import KEYS
 
 Grid = dict[str, list[Any]]
 
 # Paths and names: Hydra's grammar would reject their accents and spaces, or read 007 as 7.
-_TEXT_KEYS = (
-    *("algo", "env", "experiment", "out", "policy", "behavior"),
-    *("watch_state", "watch_action", "env.start", "style"),
-)
+_TEXT_KEYS = {"algo", "env", "experiment", "env.start", *(k for k in KEYS if KEYS[k].is_text)}
+# One value of these is itself a list.
+LIST_KEYS = {"env.bins", "env.low", "env.high", "env.desc", "env.reward_schedule"}
+LIST_KEYS |= {key for key in KEYS if KEYS[key].is_list}
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag)\(.*\)")
 _SWEPT = "hydra.sweeper.params."
 _HYDRA_KEYS = {"hydra.run.dir": "out", "hydra.sweep.dir": "out", "hydra.launcher.n_jobs": "n_jobs"}
@@ -90,7 +91,7 @@ def from_overrides(overrides: Iterable[str], multirun: bool = True) -> Grid:
         if not multirun and (len(values) > 1 or isinstance(values[0], Glob)):
             instead = _one_value(key, values, override)
             raise InputError(f"{override} has several values. Add -m to sweep them{instead}.")
-        if isinstance(values[0], list) and key in {*KEYS, "algo", "env"} - {*LIST_KEYS}:
+        if isinstance(values[0], list) and key in {*KEYS, "algo", "env"} - {*LIST_KEYS, "measure"}:
             raise InputError(f"{override} is one list. To sweep it, add -m and drop the brackets.")
         grid[key] = values
     return grid
@@ -128,7 +129,7 @@ def as_typed(key: str, text: str) -> Any:
 
 def _one_value(key: str, values: list[Any], override: str) -> str:
     """How to write the single value that a comma may have been meant as."""
-    if key in LIST_KEYS:
+    if key in (*LIST_KEYS, "measure"):
         return f", or write {key}={spelled(values)} for one list"
     if re.search(r"=-?0,[0-9]+$", override):
         return f", or write {override.replace(',', '.')} for a decimal"

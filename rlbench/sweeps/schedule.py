@@ -13,9 +13,9 @@ from rlbench.sweeps.tasks import Done
 BLOCK_NUMBERS = 2**21  # bounds the memory of a task's curves and tables
 LONGEST_TASK = 10.0  # seconds; the most that an interruption costs a worker, if runs are shorter
 
-_COMPILED_GUESS, _PYTHON_GUESS = 2e-7, 1e-4  # seconds an episode, or a DQN step, until timed
+_COMPILED_GUESS, _PYTHON_GUESS = 2e-7, 1e-4  # seconds an episode or a step, until timed
 
-Family = tuple[str, str]
+Series = tuple[str, str, str]
 
 
 @dataclass
@@ -23,8 +23,9 @@ class Job:
     index: int  # of the setting
     runner: Runner
     seeds: Ints  # still to hand out
-    family: Family  # settings of one algorithm and environment cost about the same
+    series: Series  # settings of one algorithm, environment and axis cost about the same
     budget: int  # episodes or steps a run
+    packages: tuple[str, ...] = ()  # optional ones that a worker needs for it
 
 
 Piece = tuple[Job, Ints]
@@ -36,16 +37,16 @@ class Schedule:
     One thread may `take` while another reports what has `finished`.
     """
 
-    def __init__(self, jobs: list[Job], raw: bool) -> None:
-        self.jobs, self._raw = deque(jobs), raw
+    def __init__(self, jobs: list[Job]) -> None:
+        self.jobs = deque(jobs)
         self._out: dict[tuple[int, int], Piece] = {}  # by setting and first seed
         self._numbers_taken = self._numbers_back = 0
-        self._rates: dict[Family, float] = {}
-        self._largest_timed: Counter[Family] = Counter()
-        self._units_left: Counter[Family] = Counter()
+        self._rates: dict[Series, float] = {}
+        self._largest_timed: Counter[Series] = Counter()
+        self._units_left: Counter[Series] = Counter()
         for job in jobs:
-            self._rates[job.family] = _COMPILED_GUESS if job.runner.releases_gil else _PYTHON_GUESS
-            self._units_left[job.family] += len(job.seeds) * job.budget
+            self._rates[job.series] = _COMPILED_GUESS if job.runner.releases_gil else _PYTHON_GUESS
+            self._units_left[job.series] += len(job.seeds) * job.budget
         self._stacked_seeds = sum(len(job.seeds) for job in jobs if job.runner.stack)
         self.seconds_spent = 0.0
 
@@ -61,7 +62,7 @@ class Schedule:
         return list(self._out.values())
 
     def seconds_left(self) -> float:
-        return sum(units * self._rates[family] for family, units in self._units_left.items())
+        return sum(units * self._rates[series] for series, units in self._units_left.items())
 
     def can_share(self) -> bool:
         return len(self.jobs) > 1 or any(len(job.seeds) > 1 for job in self.jobs)
@@ -75,15 +76,15 @@ class Schedule:
         most_numbers = self._numbers_taken + BLOCK_NUMBERS
         while self.jobs and seconds > 0 and self._numbers_taken < most_numbers:
             job = self.jobs[0]
-            per_run = job.budget * self._rates[job.family]
+            per_run = job.budget * self._rates[job.series]
             count = min(len(job.seeds), self._block_size(job, seconds / per_run, workers))
-            is_alone = job.runner.stack or not self._largest_timed[job.family]
+            is_alone = job.runner.stack or not self._largest_timed[job.series]
             if pieces and (is_alone or per_run > seconds):  # it could hold up those before it
                 break
             pieces.append((job, job.seeds[:count]))
             self._out[job.index, int(job.seeds[0])] = pieces[-1]
             self._numbers_taken += self._numbers(job, count)
-            self._units_left[job.family] -= count * job.budget
+            self._units_left[job.series] -= count * job.budget
             job.seeds = job.seeds[count:]
             seconds -= count * per_run
             if len(job.seeds):
@@ -99,8 +100,8 @@ class Schedule:
         self._numbers_back += self._numbers(job, len(seeds))
         self.seconds_spent += done.seconds
         if all(isinstance(result, Block) for result in done.results):  # failing can be quick
-            self._rates[job.family] = max(done.seconds, 1e-6) / units
-        self._largest_timed[job.family] = max(self._largest_timed[job.family], units)
+            self._rates[job.series] = max(done.seconds, 1e-6) / units
+        self._largest_timed[job.series] = max(self._largest_timed[job.series], units)
         return done
 
     def put_back(self) -> None:
@@ -109,27 +110,27 @@ class Schedule:
             if not len(job.seeds):
                 self.jobs.appendleft(job)
             job.seeds = np.concatenate([seeds, job.seeds])
-            self._units_left[job.family] += len(seeds) * job.budget
+            self._units_left[job.series] += len(seeds) * job.budget
         self._out, self._numbers_back = {}, self._numbers_taken
 
     def abandon(self, job: Job) -> Ints:
         """Gives the job's unfinished seeds, which will not be handed out."""
         out = [self._out.pop(key)[1] for key in list(self._out) if key[0] == job.index]
         self.jobs = deque(other for other in self.jobs if other is not job)
-        self._units_left[job.family] -= len(job.seeds) * job.budget
+        self._units_left[job.series] -= len(job.seeds) * job.budget
         return np.sort(np.concatenate([*out, job.seeds]))
 
     def _numbers(self, job: Job, runs: int) -> int:
         layout = job.runner.layout
         curves = len(layout.metrics) * len(layout.points)
         values = len(layout.entries.exact) if layout.entries else 0
-        return 8 * (curves + values) + runs * (self._raw * curves + values + len(layout.scores))
+        return 8 * (curves + values) + runs * (curves + values + len(layout.scores))
 
     def _block_size(self, job: Job, affordable: float, workers: int) -> int:
         if job.runner.stack:  # a stack is the faster the larger it is, so make them few and even
             rounds = math.ceil(self._stacked_seeds / (workers * job.runner.stack))
             largest = math.ceil(self._stacked_seeds / (workers * rounds))  # no worker idles
             return math.ceil(len(job.seeds) / math.ceil(len(job.seeds) / largest))
-        trusted = 128 * self._largest_timed[job.family] // job.budget
+        trusted = 128 * self._largest_timed[job.series] // job.budget
         fitting = BLOCK_NUMBERS // (self._numbers(job, 1) - self._numbers(job, 0))
         return max(1, min(int(affordable), trusted, fitting))

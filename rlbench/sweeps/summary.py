@@ -6,6 +6,8 @@ import numpy as np
 
 from rlbench.arrays import Floats
 from rlbench.engine.block import Entries, Status
+from rlbench.engine.quantities import split
+from rlbench.families import is_share, quantity
 from rlbench.sweeps.intervals import MANY, Ends, band, score_interval, share_interval
 from rlbench.sweeps.outcome import Outcome
 
@@ -35,6 +37,8 @@ class Summary(NamedTuple):
     errors: dict[str, int]  # message -> the first seed that failed with it
     truth: tuple[tuple[str, str, float], ...]  # as in Layout
     values: Values | None
+    axis: str = "episode"
+    seconds: float | None = None  # that a run takes
 
     @property
     def seeds(self) -> int:
@@ -45,7 +49,7 @@ def summarise(setting: dict[str, Any], outcome: Outcome) -> Summary:
     layout, scores = outcome.layout, {}
     with np.errstate(all="ignore"):
         for name, column in zip(layout.scores, outcome.scores.T, strict=True):
-            if name in layout.partial:
+            if quantity(name).is_partial:
                 column = column[~np.isnan(column) | (outcome.status == Status.FAILED)]
             count = len(column)
             mean, sd = column.sum() / count, column.std(ddof=1) if count > 1 else np.nan
@@ -53,29 +57,40 @@ def summarise(setting: dict[str, Any], outcome: Outcome) -> Summary:
             scores[name] = Score(float(mean), float(low), float(high), count, float(sd))
     diverged, failed = outcome.count(Status.DIVERGED), outcome.count(Status.FAILED)
     errors = dict(sorted(outcome.errors.items()))
-    return Summary(setting, scores, diverged, failed, errors, layout.truth, _values(outcome))
+    values, seconds = _values(outcome), float(f"{outcome.seconds / len(outcome.seeds):.2g}")
+    return Summary(
+        setting, scores, diverged, failed, errors, layout.truth, values, layout.axis, seconds
+    )
 
 
 def _interval(outcome: Outcome, score: str, runs: Floats) -> Ends:
     layout, mean = outcome.layout, runs.mean()
-    if score in layout.shares:
+    about, (kind, metric) = quantity(score), split(score)
+    if is_share(score):
         return share_interval(mean, len(runs))
     # Cut episodes come in clusters, so a few runs with any say little.
-    is_rare = score.startswith("truncated_") and np.count_nonzero(runs) < min(MANY, len(runs))
+    is_rare = about.is_count and np.count_nonzero(runs) < min(MANY, len(runs))
     if is_rare or not layout.has_variance:
         return np.nan, np.nan
-    kind, _, metric = score.partition("_")
-    if metric not in layout.metrics or kind not in ("final", "late", "mean"):
-        return score_interval(runs, (0, 0), layout.ranges.get(score, (0, np.inf)))
+    if not kind or metric not in layout.metrics:
+        return score_interval(runs, (0, 0), outcome.limits(score))
+
     # One far episode is all of a final score. In a mean it counts for little, though a run that has
     # one tends to have a few. An error that is far off stays so.
-    episodes = int(layout.points[-1])
-    late = min(1, 4 / (episodes - episodes * 9 // 10)) if layout.are_episodes else 1
+    episodes, late = int(layout.points[-1]), 1.0
+    if about.is_noisy:
+        if layout.axis != "episode" and "total_episodes" in layout.scores:
+            episodes = max(1, int(np.nan_to_num(_column(outcome, "total_episodes").mean())))
+        late = min(1, 4 / (episodes - episodes * 9 // 10))
     weight = {"final": 1, "late": late, "mean": late / 10}[kind]
     least, most = outcome.late_extremes[layout.metrics.index(metric)]
-    centre = outcome.scores[:, layout.scores.index(f"late_{metric}")].mean()
+    centre = _column(outcome, f"late_{metric}").mean()
     reach = weight * (centre - least), weight * (most - centre)
-    return score_interval(runs, reach, layout.ranges.get(metric, (-np.inf, np.inf)))
+    return score_interval(runs, reach, outcome.limits(metric))
+
+
+def _column(outcome: Outcome, score: str) -> Floats:
+    return outcome.scores[:, outcome.layout.scores.index(score)]
 
 
 def _values(outcome: Outcome) -> Values | None:

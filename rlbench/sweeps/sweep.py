@@ -1,6 +1,5 @@
 """Runs a plan from start to finish: reuse what is stored, run the rest, write the tables."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -9,10 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rlbench.engine.block import Block
+from rlbench.engine.block import Block, Update
 from rlbench.engine.rules import rules_of
-from rlbench.engine.tabular import TabularRunner
-from rlbench.engine.updates import MAX_UPDATES, Update, list_updates
 from rlbench.envs.model import Grid
 from rlbench.errors import InputError
 from rlbench.sources import digest
@@ -32,6 +29,7 @@ from rlbench.sweeps.outcome import Outcome
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.progress import progress
 from rlbench.sweeps.schedule import Job
+from rlbench.sweeps.setting import Setting, cells_of
 from rlbench.sweeps.summary import Summary, summarise
 
 if TYPE_CHECKING:
@@ -39,7 +37,6 @@ if TYPE_CHECKING:
     from rlbench.sweeps.journal import Journal
     from rlbench.sweeps.tables import Tables
 
-log = logging.getLogger(__name__)
 
 Announce = Callable[[list[Summary]], None]
 Draw = Callable[["Tables", Path], None]
@@ -83,9 +80,15 @@ class _Sweep:
         layouts = [runner.layout for runner in self.runners]
         refuse_backend(self.options)
         refuse_oversized(plan, layouts, self.out)
-        if self.options["log_updates"] and not all(s.method.algorithm for s in plan.settings):
-            raise InputError("log_updates lists the updates of a table, and DQN has none.")
-        self._try_users_functions()
+        runs = defaultdict(list)
+        for setting, runner in zip(plan.settings, self.runners, strict=True):
+            if self.options["log_updates"] and not runner.lists_updates:
+                raise InputError(
+                    f"log_updates lists the updates of a table, and {setting.method.name} has none."
+                )
+            runs[setting.method].append((runner, setting.seeds))
+        for method, its_runs in runs.items():
+            method.prepare(its_runs)
         self.outcomes = [
             Outcome(r.layout, s.seeds) for r, s in zip(self.runners, plan.settings, strict=True)
         ]
@@ -97,18 +100,10 @@ class _Sweep:
         self.table_names += ["updates"] * self.options["log_updates"]
         self.summaries: list[Summary] = []
 
-    def _try_users_functions(self) -> None:
-        runs = defaultdict(list)
-        for setting, runner in zip(self.plan.settings, self.runners, strict=True):
-            if isinstance(runner, TabularRunner) and runner.algorithm.is_users:
-                runs[runner.algorithm].append((runner, setting.seeds))
-        for algorithm, its_runs in runs.items():
-            from rlbench.engine.user.trial import try_out
-
-            try_out(algorithm, its_runs)  # type: ignore[arg-type]
-
     def needed_files(self) -> list[str]:
-        networks = [network_file(index) for index, r in enumerate(self.runners) if r.stack]
+        networks = [
+            network_file(index) for index, r in enumerate(self.runners) if r.layout.has_weights
+        ]
         return [*(f"{table}.csv" for table in self.table_names), *networks]
 
     def run(self, journal: "Journal | None", announce: Announce | None) -> None:
@@ -121,7 +116,7 @@ class _Sweep:
         for job, outcome in zip(jobs, self.outcomes, strict=True):
             job.seeds = job.seeds[~outcome.is_done]
         jobs = [job for job in jobs if len(job.seeds)]
-        _warm_up(jobs)
+        _warm_up(jobs, settings)
         with (
             progress(sum(len(job.seeds) for job in jobs), self.options["progress"]) as advance,
             closing(execute(jobs, self.options)) as blocks,
@@ -134,8 +129,8 @@ class _Sweep:
                     self.outcomes[index].add(block, partial(_itself, block))
                 advance(len(block.seeds))
         for setting, outcome in zip(settings, self.outcomes, strict=True):
-            label = {key: setting.description.get(key) for key in self.plan.columns}
-            self.summaries.append(summarise(label, outcome))
+            cells = cells_of(setting.description, self.plan.columns)
+            self.summaries.append(summarise(cells, outcome))
         if announce:
             announce(self.summaries)
 
@@ -145,8 +140,9 @@ class _Sweep:
                 index,
                 runner,
                 s.seeds,
-                (s.method.name, s.env["name"]),
+                (s.method.name, s.env["name"], runner.layout.axis),
                 max(1, int(runner.layout.points[-1])),
+                s.method.family.packages,
             )
             for index, (s, runner) in enumerate(zip(self.plan.settings, self.runners, strict=True))
         ]
@@ -155,6 +151,7 @@ class _Sweep:
         request, base = self.plan.request, self.out or Path()
         settings: list[Manifest] = [
             {"config": setting.description, "seeds": seed_ranges(setting.seeds), "version": version}
+            | {"axis": summary.axis, "seconds": summary.seconds}
             | ({"errors": summary.errors, "failed": summary.failed} if summary.errors else {})
             | ({"from_python": setting.from_python} if setting.from_python else {})
             for setting, version, summary in zip(
@@ -190,13 +187,8 @@ class _Sweep:
         }
 
     def _updates(self) -> list[list[Update]]:
-        lists = []
-        for runner, outcome in zip(self.runners, self.outcomes, strict=True):
-            assert isinstance(runner, TabularRunner)
-            lists.append([] if outcome.errors else list_updates(runner, int(outcome.seeds[0])))
-            if len(lists[-1]) == MAX_UPDATES:
-                log.warning("updates.csv holds only a run's first %s updates.", f"{MAX_UPDATES:,}")
-        return lists
+        pairs = zip(self.runners, self.outcomes, strict=True)
+        return [[] if each.errors else r.updates(int(each.seeds[0])) for r, each in pairs]
 
     def tables(self) -> "Tables":
         import pandas as pd
@@ -241,12 +233,11 @@ class _Sweep:
         return stored
 
 
-def _warm_up(jobs: list[Job]) -> None:
+def _warm_up(jobs: list[Job], settings: list[Setting]) -> None:
     """Compiles here, so that workers find the code cached and timings leave it out."""
     variants = {
-        (job.family, *map(type, job.runner.keys.values())): job.runner
+        (job.series, *(f"{k} {type(v)}" for k, v in settings[job.index].keys.items())): job.runner
         for job in jobs
-        if isinstance(job.runner, TabularRunner)
     }
     for runner in variants.values():
         with interruptible():

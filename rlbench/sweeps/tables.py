@@ -1,6 +1,6 @@
 """The results of a sweep as DataFrames, whether they are in memory or in a folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,11 @@ import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from rlbench.engine.keys import spelled
 from rlbench.errors import InputError
 from rlbench.sweeps.csv_files import TEXT_COLUMNS, read_csv
-from rlbench.sweeps.keys import spelled
-from rlbench.sweeps.manifest import Manifest, network_file, read_manifest, verified
+from rlbench.sweeps.manifest import Manifest, axis_of, network_file, read_manifest, verified
+from rlbench.sweeps.setting import cells_of
 
 ALWAYS = ("curves", "runs", "values", "summary", "truth")
 _ASKED_BY = {"history": "raw=true", "updates": "log_updates=true"}
@@ -34,6 +35,7 @@ class Tables:
     ) -> None:
         self.manifest, self.folder = manifest, folder
         self._sources, self._weights = sources, weights
+        self.axes = list(dict.fromkeys(map(axis_of, manifest["settings"])))  # columns of `curves`
         self.keys: list[str] = manifest["columns"]  # the columns that name a setting
 
     def __getstate__(self) -> dict[str, Any]:
@@ -88,8 +90,13 @@ class Tables:
         return self._table("updates")
 
     def networks(self, setting: int = 0) -> Weights:
-        """The final weights of a row of `settings`, each by seed, and `seeds`. Empty if tabular."""
+        """The final weights of a row of `settings`, if it has any: each by seed, and `seeds`."""
         return self._weights(setting)
+
+
+def column_of(name: str, keys: Collection[str]) -> str:
+    """Of a metric or a score. A key of a user's own that has its name keeps that."""
+    return f"measured_{name}" if name in keys else name
 
 
 def setting_frame(manifest: Manifest) -> pd.DataFrame:
@@ -98,7 +105,7 @@ def setting_frame(manifest: Manifest) -> pd.DataFrame:
             return np.nan
         return value if isinstance(value, int | float | str) else spelled(value)
 
-    configs = [entry["config"] for entry in manifest["settings"]]
+    configs = [cells_of(entry["config"], manifest["columns"]) for entry in manifest["settings"]]
     return pd.DataFrame(
         {key: [cell(config.get(key)) for config in configs] for key in manifest["columns"]}
     )

@@ -13,13 +13,13 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlbench.arrays import Ints
-from rlbench.engine.algorithm import Algorithm
-from rlbench.engine.block import Block, Entries, Runner
+from rlbench.engine.block import Block, Entries, Runner, Shared
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, RunError
 from rlbench.sources import digest
@@ -55,7 +55,9 @@ def run_task(task: Task, raw: bool) -> list[Done]:
 
 def _run_block(runner: Runner, seeds: Ints, raw: bool) -> list[Block | Failure]:
     try:
-        return [runner.run(seeds, raw)]
+        began = time.perf_counter()
+        block = runner.run(seeds, raw)
+        return [replace(block, seconds=time.perf_counter() - began)]
     except (Exception, SystemExit) as error:
         if len(seeds) == 1 or runner.stack:
             return [Failure(seeds, _described(error))]
@@ -84,7 +86,7 @@ class Packer:
 
         def key_of(value: Any) -> str | None:
             is_large = type(value) is np.ndarray and value.nbytes > _LARGE_ARRAY
-            if not (is_large or isinstance(value, Problem | Algorithm | Entries)):
+            if not (is_large or isinstance(value, Problem | Entries | Shared)):
                 return None
             if id(value) not in self._shared:
                 data = _dumps(value)

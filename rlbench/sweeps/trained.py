@@ -1,4 +1,4 @@
-"""From a finished DQN sweep to a policy, and to the Gymnasium environment that it plays in."""
+"""From saved weights to a policy, and to the Gymnasium environment that it plays in."""
 
 from numbers import Integral
 from typing import Any
@@ -19,7 +19,7 @@ def trained_policy(tables: Tables, seed: int | None, setting: int, env: Env | No
     if not networks:
         raise InputError(
             f"Setting {setting} (algo={config['algo']}) has no saved networks. "
-            "A sweep with algo=dqn saves them."
+            "Only a method that trains a network saves one."
         )
     if env is None and tables.manifest["format"] == 1 and config["env"] in gymnasium.registry:
         with gymnasium_env(config) as env:  # for the spaces, which format 1 did not save

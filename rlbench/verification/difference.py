@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from rlbench.engine.updates import Update
-from rlbench.sweeps.keys import spelled
+from rlbench.engine.block import Update
+from rlbench.engine.keys import spelled
 from rlbench.verification.experience import Episode, Trial
 from rlbench.verification.recording import Record
 from rlbench.verification.replaying import TOLERANCE, Disagreement

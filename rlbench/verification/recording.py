@@ -12,14 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine.algorithm import PREDICTION, Algorithm, is_estimate
+from rlbench.engine.algorithm import Algorithm, is_estimate
+from rlbench.engine.block import Update
 from rlbench.engine.episode import Exploration, Simulator
-from rlbench.engine.updates import Update, watch_estimates
+from rlbench.engine.updates import watch_estimates
 from rlbench.engine.user.algorithm import UserAlgorithm
 from rlbench.engine.user.locations import AlgorithmError
 from rlbench.engine.user.plain import PlainRun
 from rlbench.engine.workspace import Workspace
 from rlbench.engine.worlds import Move
+from rlbench.families.tabular import PREDICTION
 from rlbench.verification.experience import Episode, Trial
 
 
@@ -70,7 +72,6 @@ class Stage:
             visits=self.space.visits,
             exploration=Exploration(epsilon, epsilon),
             gamma=trial.keys["gamma"],
-            time_limit=len(trial.log.state),
         )
 
     @contextlib.contextmanager
@@ -84,7 +85,7 @@ class Stage:
         self._episode = episode
         self._actions: list[int] = []
         self.before_steps: list[Floats] = []
-        self.env.prepare(0, number)
+        self.env.prepare(0, number, len(self.trial.log.state))
         if self.algorithm.kind == PREDICTION:
             self._learn(self.space.table, *episode)
             return episode

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench.algorithms.acting import play
+from rlbench.algorithms.acting import pairs, play
 from rlbench.arrays import Bools, Floats
-from rlbench.engine.algorithm import PREDICTION, Algorithm
-from rlbench.engine.updates import Update, watch_estimates, watched
+from rlbench.engine.algorithm import Algorithm
+from rlbench.engine.block import Update
+from rlbench.engine.updates import watch_estimates, watched
 from rlbench.engine.workspace import Workspace
+from rlbench.families.tabular import PREDICTION
 from rlbench.verification.experience import Episode
 from rlbench.verification.recording import Played, Record, estimates
 from rlbench.verification.variants import Variant
@@ -99,7 +101,8 @@ class _Learner:
         self.tolerance = _BATCH_TOLERANCE if "model" in reference.parameters else TOLERANCE
         self.space = space = Workspace(self.algorithm, trial.log, trial.keys, trial.policies)
         self.counts = np.zeros((2, space.table.size))
-        self.state = [space.memory, self.counts, *space.arguments.get("traces", ())]
+        self.seen = np.zeros(space.table.size)
+        self.state = [space.memory, self.counts, self.seen, *space.arguments.get("E", ())]
         self.updates: list[Update] = []
         self.episode = self.steps = 0  # where the updates are made
         for write in (variant.write for variant in variants if variant.write):
@@ -115,7 +118,7 @@ class _Learner:
         trial, space = self.record.trial, self.space
         previous = self.record.played[max(self.episode - 1, 0)].episode
         arguments: dict[str, Any] = {"epsilon": trial.keys["epsilon"], **space.arguments}
-        arguments["flaws"] = frozenset()
+        arguments |= {"flaws": frozenset(), "Seen": self.seen}
         arguments |= {"episode": env.script, "previous": previous, "counts": self.counts}
         arguments["width"] = space.table.size // len(space.table)
         for variant in self.variants:
@@ -134,7 +137,9 @@ class _Learner:
             self.rule(space.table, env, **own)
         else:  # a prediction rule, on state-action pairs
             flat = {k: v.ravel() if isinstance(v, np.ndarray) else v for k, v in own.items()}
-            self.rule(space.table.ravel(), *play(space.table, env), **flat)
+            states, actions, *rest = play(space.table, env)
+            visited = pairs(space.table, states, actions)
+            self.rule(space.table.ravel(), visited, actions[:-1], *rest, **flat)
 
     def follow(self, played: Played) -> Disagreement | None:
         """Searches the hidden choices for those that give their tables, or else the nearest."""

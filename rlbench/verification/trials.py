@@ -7,13 +7,15 @@ from functools import cache
 from typing import Any
 
 from rlbench.engine.algorithm import Algorithm, builtin, is_estimate
-from rlbench.engine.tabular import TabularRunner
+from rlbench.engine.keys import checked, spelled
 from rlbench.engine.user.algorithm import load_algorithm
 from rlbench.engine.user.guards import USE_STEP_SIZE
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
+from rlbench.families import KEYS
+from rlbench.families.tabular import FAMILY
+from rlbench.families.tabular.runner import TabularRunner
 from rlbench.sweeps.compose import Composer, Config
-from rlbench.sweeps.keys import checked, spelled
 from rlbench.sweeps.plan import is_own_algorithm, make_plan
 from rlbench.sweeps.request import Request
 from rlbench.verification.experience import TRIALS, Trial, script, scripted_policies
@@ -52,7 +54,7 @@ class Setup:
                 hint = suggest(name, ["against", "env", *known])
                 raise InputError(f"{name} is not a key of verify, nor of your function. {hint}")
             key = meanings.get(name, name)
-            values[key] = checked(key, value) if key in TRIALS else value
+            values[key] = checked(key, value, KEYS) if key in TRIALS else value
         for key, own in self.names.items():
             is_set = key in (*TRIALS, *_POLICIES, *_MEASURING, *values)
             if not is_set and own not in self.algorithm.defaults:
@@ -110,7 +112,7 @@ class Setup:
         """A key that the function takes is varied, unless it was given."""
         reference, own_defaults = self.methods[name], self.algorithm.defaults
         fixed = {
-            key: checked(key, self._defaults[key])
+            key: checked(key, self._defaults[key], KEYS)
             for key in ("lam", "n", "visit", "trace", "weighting")
             if key not in self.names
         }
@@ -123,7 +125,7 @@ class Setup:
         for number, values in enumerate(zip(*TRIALS.values(), strict=True)):
             keys = dict(zip(TRIALS, values, strict=True)) | fixed
             # With traces there is more than one fair way to count updates.
-            if number == 3 and self._schedules and "traces" not in reference.parameters:
+            if number == 3 and self._schedules and "E" not in reference.parameters:
                 keys["alpha"] = "1/N"
             policies = scripted_policies(number)
             is_optional = own_defaults.get(self.names.get("policy", ""), 0) is None
@@ -172,6 +174,6 @@ def _built_ins(*configs: Any) -> tuple[dict[str, Algorithm], Config]:
     """The tabular methods by name, and the defaults of their keys."""
     composer = Composer(*configs)
     nodes = {name: composer.compose(("algo", name))["algo"] for name in composer.choices("algo")}
-    tabular = {name: node for name, node in nodes.items() if node["kind"] != "dqn"}
+    tabular = {name: node for name, node in nodes.items() if node["kind"] in FAMILY.kinds}
     methods = {name: builtin(node["kind"], node["function"]) for name, node in tabular.items()}
     return methods, composer.compose()

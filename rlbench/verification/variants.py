@@ -100,7 +100,7 @@ VARIANTS = [
     Variant("the table never changes", "Change it in place: `V = ...` only makes a new one.",
             "alpha", lambda k: {"alpha": 0.0}),
     Variant(*_GAMMA, change=lambda k: {"gamma": 1.0}),
-    Variant(*_GAMMA, "traces", lambda k: {"gamma": 1.0, "lam": k["lam"] * k["gamma"]}),
+    Variant(*_GAMMA, "E", lambda k: {"gamma": 1.0, "lam": k["lam"] * k["gamma"]}),
     Variant("no terminal case", "When a step terminates the episode, its target is the reward "
             "alone. Do not count on a terminal state's entry being 0.",
             edit=lambda e: e._replace(terminated=False)),
@@ -184,17 +184,17 @@ VARIANTS = [
     Variant("last states never updated", "When the episode ends, n - 1 updates are still due.",
             "n", rule=rules.n_step, flaws="unfinished"),
 
-    Variant(*_LEAK, "traces", lambda k: {"traces": UnclearedTraces(*k["traces"])}),
-    Variant(*_LEAK, "traces", lambda k: {} if k["previous"].terminated
-            else {"traces": UnclearedTraces(*k["traces"])}),
+    Variant(*_LEAK, "E", lambda k: {"E": UnclearedTraces(*k["E"])}),
+    Variant(*_LEAK, "E", lambda k: {} if k["previous"].terminated
+            else {"E": UnclearedTraces(*k["E"])}),
     Variant("replacing in place of accumulating traces", "A visit adds 1 to the trace. If you "
             "meant to set it to 1, add trace=replacing.", "trace", lambda k: {"trace": 1}),
     Variant("accumulating in place of replacing traces", "A visit sets the trace to 1.",
             "trace", lambda k: {"trace": 0}),
     Variant("traces decay without gamma", "They decay by gamma * lam.",
-            "traces", lambda k: {"lam": k["lam"] / k["gamma"]}),
+            "E", lambda k: {"lam": k["lam"] / k["gamma"]}),
     Variant("traces never decay", "They decay by gamma * lam.",
-            "traces", lambda k: {"lam": 1 / k["gamma"]}),
+            "E", lambda k: {"lam": 1 / k["gamma"]}),
     Variant("missing lambda", "It behaves as if lam were 1.", "lam", lambda k: {"lam": 1.0}),
     Variant("lambda and 1 - lambda swapped", "lam = 0 is the one-step method.",
             "lam", lambda k: {"lam": 1 - k["lam"]}),

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlbench.engine.algorithm import CONTROL
 from rlbench.engine.user.locations import AlgorithmError
 from rlbench.errors import InputError
+from rlbench.families.tabular import CONTROL
 from rlbench.sweeps.request import Request
 from rlbench.verification.choices import choice_mistakes
 from rlbench.verification.difference import described, first_difference

@@ -16,7 +16,9 @@ from rlbench.arrays import Bools, Floats, Ints, Singles
 class Environments(Protocol):
     """One environment for each seed. Each starts a new episode as soon as one ends."""
 
-    s: Singles  # the states to act in
+    @property
+    def s(self) -> Singles:
+        """The states to act in."""
 
     def step(self, a: Ints) -> tuple[Floats, Singles, Bools]:
         """The rewards, the states that followed even if an episode ended, and `terminated`."""

@@ -3,18 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
+from rlbench.engine.keys import MAX_RUNS, OPTION_KEYS, Key, checked, flag, optional, text, whole
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.keys import MAX_RUNS, OPTION_KEYS, Key, checked, flag, optional, text, whole
+from rlbench.families import FAMILIES
 
 
 def _names(value: Any) -> list[str]:
     return list(map(text, value if isinstance(value, list | tuple) else [value]))
 
 
+SLOW_SEEDS = {each.check_seeds: ", ".join(each.kinds) for each in FAMILIES if each.check_seeds}
 KEYS = {
     "exact": Key(flag, "true fails on anything but identical"),
     "seeds": Key(optional(whole(1, MAX_RUNS)), "rerun only so many of each setting's seeds"),
-    "dqn_seeds": Key(optional(whole(0, MAX_RUNS)), "the same for DQN alone; 0 leaves DQN out"),
+    **{
+        key: Key(optional(whole(0, MAX_RUNS)), f"the same for {kinds} alone; 0 leaves it out")
+        for key, kinds in SLOW_SEEDS.items()
+    },
     "algo": Key(optional(_names), "rerun only the settings of these algorithms"),
     "results": Key(text, "the folder that `report` wrote; by default results"),
     "junit": Key(optional(text), "a file for the outcome as JUnit XML"),

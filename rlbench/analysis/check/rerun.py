@@ -35,7 +35,7 @@ from rlbench.sweeps.sweep import run_sweep
 from rlbench.sweeps.tables import Tables, open_tables
 
 # A setting with too few stored runs is rerun with this many, once it differs, to see their spread.
-SPREAD_RUNS, DQN_SPREAD_RUNS = 100, 32
+SPREAD_RUNS, SLOW_SPREAD_RUNS = 100, 32
 
 
 @dataclass(frozen=True)
@@ -44,30 +44,31 @@ class Scope:
 
     algorithms: list[str] | None
     seeds: int | None
-    dqn_seeds: int | None
+    slow_seeds: dict[str, int | None]  # by the `check_seeds` key of a family
     exact: bool
     options: dict[str, Any]  # of the sweep, such as n_jobs
 
     def includes(self, setting: Setting) -> bool:
         is_named = not self.algorithms or setting.method.name in self.algorithms
-        return is_named and (setting.method.kind != "dqn" or self.dqn_seeds != 0)
+        return is_named and self.slow_seeds.get(setting.method.family.check_seeds) != 0
 
     def refuse_impossible(self, targets: list[Target]) -> None:
         settings = [setting for target in targets for setting in target.plan.settings]
         known = sorted({setting.method.name for setting in settings})
         for algo in set(self.algorithms or ()).difference(known):
             raise InputError(f"algo={algo} is in none of these results. {suggest(algo, known)}")
-        if not (settings := list(filter(self.includes, settings))):
-            raise InputError("Nothing to compare: dqn_seeds=0 leaves out every setting.")
-        try:
-            for setting in (setting for setting in settings if setting.method.kind == "dqn"):
-                setting.runner()  # needs torch, and perhaps a GPU
-        except InputError as error:
-            raise InputError(f"{error} (dqn_seeds=0 leaves DQN out.)") from None
+        if not (included := list(filter(self.includes, settings))):
+            key = settings[0].method.family.check_seeds
+            raise InputError(f"Nothing to compare: {key}=0 leaves out every setting.")
+        for setting in included:
+            if key := setting.method.family.check_seeds:
+                try:
+                    setting.runner()  # it may need a package or a device
+                except InputError as error:
+                    raise InputError(f"{error} ({key}=0 leaves it out.)") from None
 
     def seeds_for(self, setting: Setting, stored: Sketch) -> Ints:
-        is_dqn = setting.method.kind == "dqn"
-        most = self.dqn_seeds if is_dqn and self.dqn_seeds is not None else self.seeds
+        most = self.slow_seeds.get(setting.method.family.check_seeds) or self.seeds
         # Scores that never vary cannot vouch for the rest of a subset's numbers.
         if most is None or not (stored.scores.sd > 0).any():
             return stored.seeds
@@ -87,7 +88,7 @@ class _Check:
         configs = [entry["config"] for entry in target.manifest["settings"]]
         planned = [setting.description for setting in target.plan.settings]
         # A sweep's settings keep their stored names, even if rlbench has since gained a key.
-        names = map(setting_name, planned if target.is_report else configs)
+        names = map(setting_name, configs if target.plan.request.is_rerun else planned)
         self.settings = dict(zip(names, target.plan.settings, strict=True))
         self.labels = _labels({setting_name(c): c for c in (*configs, *planned)})
 
@@ -97,7 +98,7 @@ class _Check:
         seeds = {name: self.scope.seeds_for(self.settings[name], old[name]) for name in included}
         self.findings += self._changed_rules(seeds)
         runs, stored_runs = sum(map(len, seeds.values())), sum(len(s.seeds) for s in old.values())
-        new, tables = self._rerun(seeds)
+        new, tables = self._rerun(seeds, old)
         for name, sketch in new.items():
             if failure := sketch.failure or old[name].failure:
                 which = "the rerun" if sketch.failure else "the stored runs"
@@ -105,7 +106,7 @@ class _Check:
         differing = [name for name in new if not is_identical(old[name], new[name])]
         sparse = [n for n in differing if len(old[n].seeds) < FEW and not new[n].failure]
         new |= self._rerun(
-            {name: _topped_up(self.settings[name], old[name].seeds) for name in sparse}
+            {name: _topped_up(self.settings[name], old[name].seeds) for name in sparse}, old
         )[0]
         table = compare({self.labels[name]: (old[name], new[name]) for name in differing}, checks)
         notes: list[Finding] = []
@@ -150,7 +151,9 @@ class _Check:
             self.findings.append(Finding(label, "stored, but no longer in the experiment"))
         return {name: old[name] for name in self.settings if name in old}
 
-    def _rerun(self, seeds: dict[str, Ints]) -> tuple[dict[str, Sketch], Tables | None]:
+    def _rerun(
+        self, seeds: dict[str, Ints], old: dict[str, Sketch]
+    ) -> tuple[dict[str, Sketch], Tables | None]:
         if not seeds:
             return {}, None
         plan = dataclasses.replace(
@@ -162,7 +165,9 @@ class _Check:
         if tables.settings.duplicated().any():
             raise InputError(f"{self.target.name}: two settings are the same in every column.")
         alike = as_format_1(tables) if self.target.manifest["format"] == 1 else tables
-        return dict(zip(seeds, sketches(alike).values(), strict=True)), tables
+        return dict(
+            zip(seeds, sketches(alike, [old[name] for name in seeds]).values(), strict=True)
+        ), tables
 
 
 def _damaged_files(target: Target) -> Iterator[Finding]:
@@ -176,7 +181,7 @@ def _damaged_files(target: Target) -> Iterator[Finding]:
 
 
 def _topped_up(setting: Setting, seeds: Ints) -> Ints:
-    runs = DQN_SPREAD_RUNS if setting.method.kind == "dqn" else SPREAD_RUNS
+    runs = SLOW_SPREAD_RUNS if setting.method.family.check_seeds else SPREAD_RUNS
     return np.concatenate([seeds, seeds[-1] + 1 + np.arange(runs - len(seeds))])
 
 

@@ -1,5 +1,6 @@
 """What a check needs to know about each setting, whether from tables or from a baseline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from rlbench.arrays import Floats, Ints
+from rlbench.engine.quantities import split
 from rlbench.sources import digest
 from rlbench.sweeps.intervals import sd_of
 from rlbench.sweeps.manifest import seeds_of
 from rlbench.sweeps.setting import name_of
-from rlbench.sweeps.tables import Tables
+from rlbench.sweeps.tables import Tables, column_of
 
 # Numbers closer than these are the same. The digits that a baseline keeps are finer than both.
 RANDOM_TOLERANCE, FIXED_TOLERANCE, NEAR_ZERO = 1e-4, 1e-7, 1e-9
@@ -106,22 +108,34 @@ def setting_name(config: dict[str, Any]) -> str:
     return name_of({key: value for key, value in config.items() if value is not None})
 
 
-def sketches(tables: Tables) -> dict[str, Sketch]:
-    """By setting name, in the order of the settings."""
+def sketches(tables: Tables, stored: Sequence[Sketch | None] = ()) -> dict[str, Sketch]:
+    """By setting name, in the order of the settings.
+
+    Given each one's `stored` sketch, they leave out what rlbench did not yet measure then.
+    """
     # A late score says little that the curves do not, and each further test weakens the others.
     runs, summary = tables.runs, tables.summary[~tables.summary["score"].str.startswith("late_")]
-    columns = {name: runs[name].to_numpy(float) for name in summary["score"].unique()}
+    columns = {
+        name: runs[column_of(name, tables.keys)].to_numpy(float)
+        for name in summary["score"].unique()
+    }
     columns["diverged"] = (runs["status"] == "diverged").to_numpy(float)
     score_names, seed = summary["score"].to_numpy(), runs["seed"].to_numpy()
-    curves, values, truth = _curves(tables.curves), _values(tables.values), tables.truth
+    curves, values, truth = (
+        _curves(tables.curves, tables.axes),
+        _values(tables.values),
+        tables.truth,
+    )
     exact = tables.values["exact"].to_numpy(float)
     lines = (truth["metric"].astype(str) + " of the " + truth["label"].astype(str)).to_numpy()
     line_values = truth["value"].to_numpy(float)
 
     every = (runs, summary, tables.curves, tables.values, truth)
     result = {}
-    for entry, (run_rows, score_rows, curve_rows, value_rows, truth_rows) in zip(
+    metrics, line_metrics = (table["metric"].to_numpy() for table in (tables.curves, truth))
+    for entry, old, (run_rows, score_rows, curve_rows, value_rows, truth_rows) in zip(
         tables.manifest["settings"],
+        [*stored] or [None] * len(tables.settings),
         zip(*(_rows(tables, t) for t in every), strict=True),
         strict=True,
     ):
@@ -129,6 +143,12 @@ def sketches(tables: Tables) -> dict[str, Sketch]:
         if not np.array_equal(seed[run_rows], seeds) or not len(score_rows):
             continue  # its rows are missing, which the comparison reports
         names = [*score_names[score_rows], "diverged"]
+        if old:
+            names = [name for name in old.scores.labels if name in names]
+            kept = [split(name)[1] for name in names if split(name)[0] == "mean"]
+            curve_rows = curve_rows[np.isin(metrics[curve_rows], kept)]
+            lined = [label.split()[1] for label in old.exact.labels if " of the " in label]
+            truth_rows = truth_rows[np.isin(line_metrics[truth_rows], lined)]
         scores = np.array([columns[name][run_rows] for name in names])
         known = value_rows[~np.isnan(exact[value_rows])]
         truths = np.concatenate([exact[known], line_values[truth_rows]])
@@ -176,9 +196,9 @@ def _columns(labels: "pd.Series[Any]", table: pd.DataFrame, mean: str) -> Column
     return columns | {name: table[name].to_numpy(float) for name in spreads}
 
 
-def _curves(curves: pd.DataFrame) -> Columns:
+def _curves(curves: pd.DataFrame, axes: list[str]) -> Columns:
     labels = curves["metric"].astype(str)
-    for axis in curves.columns.intersection(["episode", "step"]):
+    for axis in axes:
         points = curves[axis].fillna(0).astype("int64").astype(str)
         labels = labels.where(curves[axis].isna(), labels + f" at {axis} " + points)
     return _columns(labels, curves, "mean")

@@ -7,13 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rlbench.analysis.check.sketch import setting_name
 from rlbench.analysis.experiment import Experiment, experiment_names, find_experiment
 from rlbench.analysis.stored import CLAIMS
+from rlbench.engine.keys import checked
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.keys import checked
-from rlbench.sweeps.manifest import MANIFEST, Manifest, read_manifest
+from rlbench.families import KEYS
+from rlbench.sweeps.manifest import FORMAT, MANIFEST, Manifest, read_manifest
 from rlbench.sweeps.plan import Plan, make_plan
 from rlbench.sweeps.request import Grid, Request
+
+_MADE_HERE = {"working_directory": ".", "config_dirs": []}  # what a report leaves unsaid
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,6 @@ class Target:
 
     @property
     def is_report(self) -> bool:
-        """Otherwise it is a sweep, whose plan follows the order of its manifest."""
         return bool(self.manifest.get("report"))
 
 
@@ -55,15 +58,27 @@ def find_targets(
                 experiment = experiment or find_experiment(manifest["experiment"], config_dirs)
                 plan = experiment.plan(manifest.get("overrides"))
                 target = Target(name, folder.resolve(), manifest, plan, Path(), experiment)
+                if _is_outgrown(target):
+                    target = stored_sweep(name, folder, manifest | _MADE_HERE, config_dirs)
             else:
-                target = _sweep(name, folder, manifest, config_dirs)
+                target = stored_sweep(name, folder, manifest, config_dirs)
         except (KeyError, TypeError, AttributeError):
             raise InputError(f"{folder / MANIFEST} is damaged.") from None
         found[target.folder] = target
     return list(found.values())
 
 
-def _sweep(name: str, folder: Path, manifest: Manifest, config_dirs: tuple[str, ...]) -> Target:
+def _is_outgrown(target: Target) -> bool:
+    """Whether an earlier release stored it, whose experiment of that name had other settings."""
+    stored = {setting_name(entry["config"]) for entry in target.manifest["settings"]}
+    planned = {setting_name(setting.description) for setting in target.plan.settings}
+    is_ours = target.experiment is not None and target.experiment.is_built_in
+    return is_ours and target.manifest["format"] < FORMAT and stored != planned
+
+
+def stored_sweep(
+    name: str, folder: Path, manifest: Manifest, config_dirs: tuple[str, ...]
+) -> Target:
     for entry in manifest["settings"]:
         for key in entry.get("from_python", ()):
             raise InputError(
@@ -76,7 +91,7 @@ def _sweep(name: str, folder: Path, manifest: Manifest, config_dirs: tuple[str, 
     given = [Path(each).resolve() for each in config_dirs]
     recorded = [start / each for each in manifest["config_dirs"]]
     configs = tuple(str(each.resolve()) for each in (*given, *filter(Path.is_dir, recorded)))
-    judged = CLAIMS in manifest["files"]
+    judged = CLAIMS in manifest["files"] and not manifest.get("report")
     # Only a claim can need the history or the updates.
     shared: Grid = {key: [judged and value] for key, value in manifest["options"].items()}
     shared["seeds"] = [1]
@@ -105,7 +120,7 @@ def _arm(config: dict[str, Any]) -> Grid:
 def _takes_null(key: str) -> bool:
     """Other keys are recorded as null where the setting ignores them."""
     try:
-        checked(key, None)
+        checked(key, None, KEYS)
     except InputError:
         return False
     return True

@@ -3,8 +3,9 @@
 import dataclasses
 from dataclasses import dataclass
 
+from rlbench.engine.keys import MAX_RUNS, Key, checked, one_of, text, whole
+from rlbench.engine.quantities import COSTLY, split
 from rlbench.errors import InputError
-from rlbench.sweeps.keys import MAX_RUNS, Key, checked, one_of, text, whole
 from rlbench.sweeps.request import Request
 
 COMPARE_KEYS = {
@@ -34,4 +35,7 @@ def split_rules(request: Request) -> tuple[Rules, Request]:
     by = given.pop("by")
     rest = {key: values for key, values in request.values.items() if key not in COMPARE_KEYS}
     rules = Rules(by=by, **{name: (*values, None)[0] for name, values in given.items()})
+    span, metric = split(rules.score or "")
+    if span and metric in COSTLY and rules.score != "final_eval_return":
+        rest.setdefault("measure", [[metric]])
     return rules, dataclasses.replace(request, values=rest, command_keys=tuple(COMPARE_KEYS))

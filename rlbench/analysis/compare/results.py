@@ -12,9 +12,9 @@ from rlbench.analysis.compare.duel import duel
 from rlbench.analysis.compare.tasks import SIGNS, Contender, Task, count_pairs
 from rlbench.analysis.compare.tuning import edges, pick
 from rlbench.arrays import Floats
-from rlbench.sweeps.keys import spelled
+from rlbench.engine.keys import spelled
 from rlbench.sweeps.setting import Setting
-from rlbench.sweeps.tables import Tables
+from rlbench.sweeps.tables import Tables, column_of
 
 Row = dict[Any, Any]
 
@@ -46,9 +46,14 @@ class Stage:
     def merits(self, task: Task, setting: Setting) -> Floats:
         """The scores by seed, turned so that higher is better. A lost run is -inf."""
         runs = self._runs(setting)
-        merits = SIGNS[task.better] * runs[task.score].to_numpy(float)
+        merits = SIGNS[task.better] * runs[column_of(task.score, self.tables.keys)].to_numpy(float)
         is_scored = (runs["status"] == "ok").to_numpy() & (np.abs(merits) < estimates.LARGEST)
         return np.where(is_scored, merits, -np.inf)
+
+    def steps_used(self, setting: Setting) -> float:
+        """By one run, on average."""
+        runs, column = self._runs(setting), column_of("total_steps", self.tables.keys)
+        return float(runs[column].mean()) if column in runs else np.nan
 
     def row(self, task: Task, contender: Contender, setting: Setting) -> Row:
         merits, status = self.merits(task, setting), self._runs(setting)["status"]
@@ -120,9 +125,8 @@ def findings_of(
             entrants.append(_Entrant(contender.name, merits, doubt))
             single_runs[task.name, contender.name] = SIGNS[task.better] * merits
             row = fresh.row(task, contender, winner)
-            scores.append(
-                row | _more_scores(task, contender, winner, merits) | {"tuning_doubt": doubt}
-            )
+            last = {"tuning_doubt": doubt, column_of("total_steps", row): fresh.steps_used(winner)}
+            scores.append(row | _more_scores(task, contender, winner, merits) | last)
         for first, second in itertools.combinations(entrants, 2):
             differences.append(_difference(task, first, second, comparisons))
     tuning = [row for tuned in picks for one in tuned for row in one.rows]

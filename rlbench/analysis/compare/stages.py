@@ -13,9 +13,9 @@ from rlbench.analysis.compare.keys import Rules
 from rlbench.analysis.compare.results import Findings, Stage, findings_of, tune
 from rlbench.analysis.compare.tasks import Task, make_tasks
 from rlbench.arrays import Ints
+from rlbench.engine.keys import MAX_RUNS
 from rlbench.errors import InputError
 from rlbench.sweeps.folder import open_folder
-from rlbench.sweeps.keys import MAX_RUNS
 from rlbench.sweeps.limits import refuse_oversized
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.setting import Setting

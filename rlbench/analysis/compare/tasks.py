@@ -3,12 +3,17 @@
 import logging
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from rlbench.engine.block import Layout
+from rlbench.engine.keys import is_number, spelled
+from rlbench.engine.quantities import COSTLY, split
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.keys import is_number, spelled
+from rlbench.families import is_share, leading_metric, quantity
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.setting import Setting
 
@@ -17,25 +22,10 @@ log = logging.getLogger(__name__)
 MAX_TASKS = 1_000
 MAX_PAIRS = 10_000
 
-# With env.KEY, these say what is to be learnt or how it is measured, so tuning them would cheat.
-PROBLEM_KEYS = (
-    *("env", "gamma", "policy", "behavior", "episodes", "steps", "max_episode_steps", "flip_at"),
-    *("burn_in", "watch_state", "watch_action", "record_every", "regret"),
-    *("eval_episodes", "eval_steps", "solved_return", "device"),
-)
-DEFAULT_SCORES = {
-    "prediction": "mean_rms",
-    "control": "mean_episode_return",
-    "dqn": "mean_eval_return",
-}
-_KINDS = {"prediction": "for prediction", "control": "for tabular control", "dqn": "a network"}
 SIGNS = {"higher": 1, "lower": -1}
-_ENDINGS = {
-    "higher": ("_return", "greedy_optimal", "greedy_terminates", "solved"),
-    "lower": ("_rms", "_squared_error", "greedy_regret", "steps_to_solve"),
-}
 
-Problem = frozenset[tuple[str, str]]  # the values of the problem keys, and the kind of method
+# What is to be learnt and how it is measured: the values of the keys that tuning must leave alone.
+Conditions = frozenset[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -77,12 +67,14 @@ def make_tasks(plan: Plan, by: Sequence[str], score: str | None, better: str | N
     tasks = []
     for problem, contenders in contests.items():
         name, first = _task_name(problem, contests, plan.columns), contenders[0]
-        chosen = score or DEFAULT_SCORES[first.grid[0].method.kind]
-        for contender in contenders:
-            _refuse_unfit(contender, first.grid[0], chosen)
-        is_share = chosen in first.grid[0].runner().layout.shares
+        layouts = [contender.grid[0].runner().layout for contender in contenders]
+        common = set.intersection(*(set(layout.scores) for layout in layouts))
+        chosen = score or f"mean_{leading_metric(common) or 'rms'}"
+        for contender, layout in zip(contenders, layouts, strict=True):
+            _refuse_unfit(contender, first.grid[0], chosen, layout.scores)
         direction, shared = better or _direction(chosen), _shared(groups[problem])
-        tasks.append(Task(name, chosen, direction, is_share, shared, contenders))
+        contenders = _at_the_same_points(contenders, layouts, chosen)
+        tasks.append(Task(name, chosen, direction, is_share(chosen), shared, contenders))
     if (pairs := count_pairs(tasks)) > MAX_PAIRS:
         raise InputError(f"This makes {pairs:,} comparisons; the limit is {MAX_PAIRS:,}.")
     return tasks
@@ -92,8 +84,23 @@ def count_pairs(tasks: Iterable[Task]) -> int:
     return sum(math.comb(len(task.contenders), 2) for task in tasks)
 
 
-def _is_problem_key(key: str) -> bool:
-    return key in PROBLEM_KEYS or key.startswith("env.")
+def _at_the_same_points(
+    contenders: list[Contender], layouts: list[Layout], score: str
+) -> list[Contender]:
+    """A mean over the recorded points is fair only if all record alike: as the sparsest does."""
+    span, metric = split(score)
+    if span == "final" or metric not in COSTLY or len({len(each.points) for each in layouts}) == 1:
+        return contenders
+    every = {"record_every": max(int(np.diff(each.points, prepend=0).max()) for each in layouts)}
+    return [
+        replace(contender, grid=[replace(s, keys={**s.keys, **every}) for s in contender.grid])
+        for contender in contenders
+    ]
+
+
+def _is_condition(setting: Setting, key: str) -> bool:
+    declared = setting.declared(key)
+    return declared.is_task if declared else key == "env" or key.startswith("env.")
 
 
 def _varies(values: Iterable[Any]) -> bool:
@@ -106,41 +113,58 @@ def _contender_keys(plan: Plan, by: Sequence[str]) -> list[str]:
             raise InputError("by=env: scores on different environments cannot be compared.")
         if key not in plan.columns:
             raise InputError(f"by={key} is no key of these settings. {suggest(key, plan.columns)}")
-    if by or _varies(setting.method.name for setting in plan.settings):
+    if by or _varies(setting.label or setting.method.name for setting in plan.settings):
         return [key for key in by if key != "algo"]
     # One algorithm has only its own variants to beat, such as double=true,false.
     switches = []
     for key in plan.columns:
         values = [setting.keys.get(key) for setting in plan.settings]
-        if _varies(values) and not _is_problem_key(key) and not any(map(is_number, values)):
+        is_condition = any(_is_condition(setting, key) for setting in plan.settings)
+        if _varies(values) and not is_condition and not any(map(is_number, values)):
             switches.append(key)
     return switches
 
 
-def _group_by_problem(settings: list[Setting], by: Sequence[str]) -> dict[Problem, list[Setting]]:
+def _group_by_problem(
+    settings: list[Setting], by: Sequence[str]
+) -> dict[Conditions, list[Setting]]:
     """A method with no use for a key, as td0 for `behavior`, joins the task of each value."""
 
-    def problem_of(setting: Setting) -> Problem:
-        keys = [key for key in setting.description if _is_problem_key(key) and key not in by]
+    def conditions_of(setting: Setting) -> Conditions:
+        keys = [key for key in setting.description if _is_condition(setting, key) and key not in by]
         values = {key: spelled(setting.description[key]) for key in keys}
-        return frozenset((values | {"kind": setting.method.kind}).items())
+        budget = "steps" if "steps" in values or "steps" in by else "episodes"
+        return frozenset((values | {"aim": setting.method.aim, "budget": budget}).items())
 
-    problems = [problem_of(setting) for setting in settings]
-    distinct = dict.fromkeys(problems)
-    if len(distinct) > MAX_TASKS:
-        raise InputError(f"This makes {len(distinct):,} tasks; the limit is {MAX_TASKS:,}.")
+    conditions = [conditions_of(setting) for setting in settings]
+    by_keys: dict[frozenset[str], list[Conditions]] = {}
+    for each in dict.fromkeys(conditions):
+        by_keys.setdefault(frozenset(dict(each)), []).append(each)
+    tasks: list[Conditions] = []
+    for alike in by_keys.values():
+        if max(len(tasks), len(alike)) > MAX_TASKS:
+            break
+        joined = [
+            old | new for old in tasks for new in alike if len(dict(old | new)) == len(old | new)
+        ]
+        tasks = [
+            *joined,
+            *(each for each in (*tasks, *alike) if not any(map(each.issubset, joined))),
+        ]
+    if (count := max(len(tasks), *map(len, by_keys.values()))) > MAX_TASKS:
+        raise InputError(f"This makes {count:,} tasks; the limit is {MAX_TASKS:,}.")
+    members = {task: [i for i, own in enumerate(conditions) if own <= task] for task in tasks}
     return {
-        task: [s for s, problem in zip(settings, problems, strict=True) if problem <= task]
-        for task in distinct
-        if not any(task < other for other in distinct)
+        task: [settings[i] for i in members[task]]
+        for task in sorted(tasks, key=members.__getitem__)
     }
 
 
-def _task_name(problem: Problem, everything: Iterable[Problem], columns: list[str]) -> str:
+def _task_name(problem: Conditions, everything: Iterable[Conditions], columns: list[str]) -> str:
     """The environment, and whatever tells this from the other tasks on it."""
     keys = dict(problem)
     siblings = [dict(other) for other in everything if ("env", keys["env"]) in other]
-    naming = [key for key in (*columns, "kind") if _varies(other.get(key) for other in siblings)]
+    naming = [key for key in (*columns, "aim") if _varies(other.get(key) for other in siblings)]
     return " ".join([keys["env"], *(f"{key}={keys[key]}" for key in naming if key in keys)])
 
 
@@ -152,7 +176,12 @@ def _shared(settings: list[Setting]) -> dict[str, Any]:
 
 def _name(setting: Setting, by: Sequence[str]) -> str:
     keys = setting.description
-    return " ".join([keys["algo"], *(f"{key}={spelled(keys[key])}" for key in by if key in keys)])
+    return " ".join(
+        [
+            setting.label or keys["algo"],
+            *(f"{key}={spelled(keys[key])}" for key in by if key in keys),
+        ]
+    )
 
 
 def _contenders(settings: list[Setting], by: Sequence[str], columns: list[str]) -> list[Contender]:
@@ -166,24 +195,26 @@ def _contenders(settings: list[Setting], by: Sequence[str], columns: list[str]) 
 
 
 def _without_rival(
-    name: str, problem: Problem, groups: dict[Problem, list[Setting]], by: Sequence[str]
+    name: str, problem: Conditions, groups: dict[Conditions, list[Setting]], by: Sequence[str]
 ) -> InputError:
     rivals = [(p, _name(s, by)) for p in groups for s in groups[p] if _name(s, by) != name]
     nearest, rival = min(rivals, key=lambda rival: len(rival[0] ^ problem))
     ours, theirs = dict(problem), dict(nearest)
-    if ours["kind"] != theirs["kind"]:
-        reason = (
-            f"one is {_KINDS[ours['kind']]} and the other {_KINDS[theirs['kind']]}, "
-            "and those have different scores and budgets"
-        )
+    if ours["aim"] != theirs["aim"]:
+        reason = f"one is for {ours['aim']} and the other for {theirs['aim']}"
+    elif ours["budget"] != theirs["budget"]:
+        reason = "one has a budget of episodes and the other of steps. Give steps= alone, for both"
     else:
-        key = min(dict(problem ^ nearest), key=lambda key: (key != "env", key))
+        differing = [key for key in ours if theirs.get(key, ours[key]) != ours[key]]
+        key = min(differing, key=lambda key: (key != "env", key))
         values = [spelled(keys.get(key)) for keys in (ours, theirs)]
         reason = f"one has {key}={values[0]} and the other {key}={values[1]}. Give both the same"
     return InputError(f"{name} cannot be compared with {rival}: {reason}.")
 
 
-def _refuse_unfit(contender: Contender, first_of_task: Setting, score: str) -> None:
+def _refuse_unfit(
+    contender: Contender, first_of_task: Setting, score: str, scores: Sequence[str]
+) -> None:
     setting = contender.grid[0]
     if isinstance(setting.problem, Log):
         raise InputError(
@@ -198,15 +229,13 @@ def _refuse_unfit(contender: Contender, first_of_task: Setting, score: str) -> N
             f"The arms on {setting.env['name']} have different seeds, and runs are paired by "
             "seed. Give seeds= once, for all of them."
         )
-    scores = setting.runner().layout.scores
-    if score.endswith("_rms") and not any(name.endswith("_rms") for name in scores):
+    if score.endswith("rms") and not any(name.endswith("rms") for name in scores):
         raise InputError(f"{setting}: the exact values are unknown, so no error can be scored.")
     if score not in scores:
         raise InputError(f"{setting} has no score {score}. {suggest(score, scores)}")
 
 
 def _direction(score: str) -> str:
-    for better, endings in _ENDINGS.items():
-        if score.endswith(endings):
-            return better
+    if better := quantity(score).better:
+        return better
     raise InputError(f"score={score} could be good either way. Add better=higher or better=lower.")

@@ -10,9 +10,10 @@ import numpy as np
 from rlbench.analysis.compare.estimates import RESAMPLES
 from rlbench.arrays import Floats
 from rlbench.engine.block import Keys
+from rlbench.engine.keys import checked, is_number
 from rlbench.errors import InputError
+from rlbench.families import KEYS
 from rlbench.sweeps.intervals import CONFIDENCE
-from rlbench.sweeps.keys import checked, is_number
 
 MOST_RIVALS = 100  # settings that are given a chance of being the best
 MOST_BATCHES = 200  # seeds are resampled in batches, so that their number costs nothing
@@ -57,7 +58,7 @@ def edges(winner: Keys, grid: Sequence[Keys], tuned: Sequence[str]) -> dict[str,
 def _can_pass(key: str, value: float, side: int) -> bool:
     beyond = value + side if isinstance(value, int) else math.nextafter(value, side * math.inf)
     try:
-        checked(key, beyond)
+        checked(key, beyond, KEYS)
     except InputError:
         return False
     return True

@@ -17,7 +17,7 @@ class Copies(ABC):
         self.running = np.ones(count, np.bool_)
         self.time_limits = np.full(count, time_limit)
         self.ended = np.zeros(count, np.int64)  # episodes, truncated or not
-        self.truncated = np.zeros(count, np.int64)
+        self.just_ended = np.zeros(count, np.bool_)  # at the latest step
         self.timed_out = np.zeros(count, np.bool_)  # whether the limit cut its latest episode
         self.longest = np.zeros(count, np.int64)  # of the episodes that ended by themselves
         self._lengths = np.zeros(count, np.int64)
@@ -36,11 +36,11 @@ class Copies(ABC):
         self._advance(a, r, s_next, terminated, ends)
         self._lengths += self.running
         self.s = s_next.copy()
-        for i in (ends | (self._lengths == self.time_limits)).nonzero()[0].tolist():
+        self.just_ended = ends | (self._lengths == self.time_limits)
+        for i in self.just_ended.nonzero()[0].tolist():
             self.timed_out[i] = not ends[i]
             if self._repeat:
                 self.ended[i] += 1
-                self.truncated[i] += not terminated[i]
                 if ends[i] and self._lengths[i] > self.longest[i]:
                     self.longest[i] = self._lengths[i]
                 self.s[i] = self._start(i, None)

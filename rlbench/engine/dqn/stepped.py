@@ -1,6 +1,5 @@
 """Copies of a Gymnasium environment, each of which depends on its own seed alone."""
 
-import copy
 import random
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from rlbench.engine.dqn.environments import Copies
 from rlbench.engine.generators import global_generators, reseed
 from rlbench.engine.masks import NOTHING_LEGAL, legal_actions
 from rlbench.engine.seeding import Seeder, mark_of
-from rlbench.envs.wrappers import layers_of
+from rlbench.envs.wrappers import copy_statistics
 from rlbench.policy import normalizer_of, state_vector
 
 if TYPE_CHECKING:
@@ -110,12 +109,7 @@ class GymnasiumCopies(Copies):
         each = len(self._envs) // len(training._envs)
         for i, env in enumerate(self._envs):
             self._masks[i] = training._masks[i // each]
-            for ours, theirs in zip(*map(layers_of, (env, training._envs[i // each])), strict=True):
-                state = vars(theirs).items()
-                statistics = {k: v for k, v in state if k != "env" and _is_statistic(v)}
-                vars(ours).update(copy.deepcopy(statistics))
-                if hasattr(ours, "update_running_mean"):
-                    ours.update_running_mean = False
+            copy_statistics(env, training._envs[i // each])
 
     def saved(self) -> dict[str, Any]:
         saved: dict[str, Any] = {}
@@ -136,10 +130,3 @@ class GymnasiumCopies(Copies):
     def close(self) -> None:
         for env in self._envs:
             env.close()
-
-
-def _is_statistic(value: Any) -> bool:
-    """A number, an array, or an object of nothing else, such as a running mean."""
-    parts = getattr(value, "__dict__", None)
-    numeric = int | float | np.number | np.ndarray
-    return all(isinstance(part, numeric) for part in (parts.values() if parts else [value]))

@@ -1,9 +1,11 @@
 """Trains one stack of seeds. Everything in the engine that needs torch starts here."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,8 +20,11 @@ from rlbench.engine.dqn.environments import Copies
 from rlbench.engine.dqn.evaluation import environment_seeds, greedy_returns
 from rlbench.engine.dqn.job import Job
 from rlbench.engine.dqn.stepped import DrawsWereShared, GymnasiumCopies, SharedGenerators
+from rlbench.engine.meter import Meter
 from rlbench.engine.seeding import seeding
+from rlbench.envs.model import Mdp
 from rlbench.errors import InputError
+from rlbench.families.deep.metering import Metered
 
 STATES_AT_ONCE = 64
 
@@ -30,15 +35,14 @@ _one_at_a_time = threading.Lock()  # torch's settings belong to the whole proces
 class Trained:
     """The first axis of each array is the seed."""
 
-    returns: Floats  # [seed, point]
-    cut: Ints  # evaluation episodes
+    meter: Meter
+    readings: dict[str, Floats]  # each [seed, mark]
     episodes: Ints
-    truncated: Ints
     weights: dict[str, Singles]
-    table: Floats | None  # [seed, state, action], where it was asked for
+    table: Floats | None  # [seed, state, action], on a finite MDP
 
 
-def train(job: Job, seeds: Ints, with_table: bool) -> Trained:
+def train(job: Job, seeds: Ints) -> Trained:
     with torch_settings(), seeding(job.task) as seeder:
         shared = SharedGenerators(seeder, job.task.is_users)
 
@@ -49,45 +53,56 @@ def train(job: Job, seeds: Ints, with_table: bool) -> Trained:
 
         while True:
             with suppress(DrawsWereShared):
-                trained = _train(job, seeds, with_table, copies)
+                trained = _train(job, seeds, copies)
                 shared.check()
                 return trained
 
 
-def _train(
-    job: Job, seeds: Ints, with_table: bool, copies: Callable[[Ints, int], Copies]
-) -> Trained:
-    task, hp = job.task, job.hp
+def _train(job: Job, seeds: Ints, copies: Callable[[Ints, int], Copies]) -> Trained:
+    task, hp, measures = job.task, job.hp, job.measures
     # BLAS multiplies a single matrix with other code than a stack, and rounds differently.
     stack = np.repeat(seeds, 2) if len(seeds) == 1 else seeds
     shape = Shape(job.units, task.one_hot, task.legal, task.is_masked)
-    with (
-        closing(copies(stack, job.time_limit)) as envs,
-        closing(copies(np.repeat(stack, job.eval_episodes), job.eval_steps)) as eval_envs,
-    ):
+    is_finite, points = isinstance(measures.problem, Mdp), set(measures.points.tolist())
+    with ExitStack() as opened:
+        envs = opened.enter_context(closing(copies(stack, measures.limit)))
+        if job.eval_episodes:
+            runs = np.repeat(stack, job.eval_episodes)
+            eval_envs = opened.enter_context(closing(copies(runs, measures.eval_steps)))
         q = Network.random(shape, stack, torch.device(job.device))
         envs.reset(environment_seeds(stack, Purpose.ENVIRONMENT))
+        metered = Metered(envs, measures)
 
-        def evaluate(t: int) -> tuple[Floats, Ints]:
+        def play(t: int) -> dict[str, Any]:
             eval_envs.learn_from(envs)
-            if job.is_open_ended:
-                caps = np.clip(2 * envs.longest, job.eval_steps, job.time_limit)
+            if measures.is_open_ended:
+                caps = np.clip(2 * envs.longest, measures.eval_steps, measures.limit)
                 eval_envs.time_limits[:] = np.repeat(caps, job.eval_episodes)
-            return greedy_returns(q, eval_envs, stack, t, job.is_open_ended)
+            returns, cut = greedy_returns(q, eval_envs, stack, t, measures.is_open_ended)
+            return {"eval_return": returns, "truncated_evaluations": cut}
 
-        points = set(job.points.tolist())
-        evaluations = [evaluate(t) for t in dqn(q, envs, stack, hp) if t in points]
-        returns, cut = zip(*evaluations, strict=True)
-        kept, weights = slice(len(seeds)), _weights(q) | envs.saved()
+        marks = {t: mark for mark, t in enumerate(measures.marks.tolist())}
+        readings: dict[str, Floats] = defaultdict(lambda: np.zeros((len(stack), len(marks))))
+        for t in filter(marks.__contains__, dqn(q, metered, stack, hp)):
+            metered.catch_up()
+            found = {"reward_rate": metered.earned, "cumulative_regret": metered.regret}
+            if t in points:
+                found |= measures.judge(_table(q), measures.gauges) if is_finite else {}
+                found |= play(t) if job.eval_episodes else {}
+            for name, values in found.items():
+                readings[name][:, marks[t]] = values
+
+        kept, weights, meter = slice(len(seeds)), _weights(q) | envs.saved(), metered.meter
         if task.spaces:
             weights["spaces"] = np.tile(np.frombuffer(task.spaces, np.uint8), (len(stack), 1))
         return Trained(
-            returns=np.stack(returns, axis=1)[kept],
-            cut=np.sum(cut, axis=0)[kept],
+            meter._replace(
+                curves=meter.curves[kept], tallies=meter.tallies[kept], counts=meter.counts[kept]
+            ),
+            readings={name: array[kept] for name, array in readings.items()},
             episodes=envs.ended[kept],
-            truncated=envs.truncated[kept],
             weights={name: array[kept] for name, array in weights.items()},
-            table=_table(q)[kept] if with_table else None,
+            table=_table(q)[kept] if is_finite else None,
         )
 
 

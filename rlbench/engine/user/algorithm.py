@@ -7,27 +7,28 @@ from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 from typing import Any
 
-import numpy as np
 from numba.core.errors import NumbaWarning
 from numba.extending import is_jitted
 
 from rlbench.arrays import Floats
 from rlbench.compiling import IS_COMPILING, Kernel
-from rlbench.engine.algorithm import DRIVERS, PREDICTION, Algorithm, is_estimate
-from rlbench.engine.drivers import Driver, Recorder, Tape
-from rlbench.engine.user.compiled import Clock, Learner, obstacle
+from rlbench.engine.algorithm import DRIVERS, Algorithm
+from rlbench.engine.drivers import Driver, Tape
+from rlbench.engine.user.compiled import Learner, obstacle
 from rlbench.engine.user.guards import guarded
 from rlbench.engine.user.loading import loaded
-from rlbench.engine.user.plain import PlainRun, call_back, calling_back, running
+from rlbench.engine.user.plain import PlainRun, call_back, running
+from rlbench.engine.user.reporting import Reporter, report
 from rlbench.engine.user.signature import Signature, read_signature
 from rlbench.engine.user.snapshot import Snapshot, take_snapshot
-from rlbench.engine.user.tables import Tables, tables_of
 from rlbench.engine.worlds import PythonWorld
 from rlbench.errors import InputError
+from rlbench.families.tabular import PREDICTION
+from rlbench.families.tabular.callbacks import callback
 
 log = logging.getLogger(__name__)
 
-_ENV, _TABLE, _OWN = 1, 2, 3  # where a driver takes these, and the algorithm's own arguments
+_ENV, _TABLE, _OWN, _METER = 1, 2, 3, 4  # where a driver takes these; _OWN are the algorithm's
 
 
 def load_algorithm(source: str | Callable[..., Any], name: str) -> "UserAlgorithm":
@@ -71,10 +72,6 @@ class UserAlgorithm(Algorithm):
         return self.signature.meanings
 
     @property
-    def spare_tables(self) -> int:
-        return 2 * any(map(is_estimate, self.parameters))
-
-    @property
     def is_users(self) -> bool:
         return True
 
@@ -91,58 +88,64 @@ class UserAlgorithm(Algorithm):
         # More seeds or settings may show that compiling changes it, and so spoilt earlier runs.
         return self.snapshot.hash + " plain" * (self._obstacle is not None)
 
-    def plain_driver(self) -> Driver:
+    def plain_driver(self, reported: tuple[str, ...] = ()) -> Driver:
         def drive(*arguments: Any) -> None:
             with self.running():
-                DRIVERS[self.kind](self._plain_learner(arguments))(*_with_own(arguments, ()))
+                learn = self._plain_learner(arguments, reported)
+                DRIVERS[self.kind](learn)(*_with_own(arguments, ()))
 
         return drive
 
     def running(self) -> AbstractContextManager[None]:
         return running(self.snapshot, self.name)
 
-    def new_run(self, seed: int, arguments: dict[str, Any]) -> Callable[..., None]:
+    def new_run(self, seed: int, arguments: dict[str, Any]) -> Callable[..., Any]:
         return PlainRun(self.snapshot, seed, arguments)
 
-    def _split(self, arguments: tuple[Any, ...]) -> tuple[dict[str, Any], Tables]:
-        own = dict(zip(self.parameters, arguments[_OWN], strict=False))
-        return own, tables_of(own, arguments[_OWN][len(own) :])
-
-    def _plain_learner(self, arguments: tuple[Any, ...]) -> Callable[..., None]:
-        clock, (own, tables) = _clock(arguments), self._split(arguments)
+    def _plain_learner(
+        self, arguments: tuple[Any, ...], reported: tuple[str, ...]
+    ) -> Callable[..., None]:
+        own = dict(zip(self.parameters, arguments[_OWN], strict=True))
+        reporter = _reporter(arguments, reported)
         is_seeded = self.kind == PREDICTION and isinstance(arguments[_ENV].world, PythonWorld)
-        run: PlainRun
+        function: PlainRun
 
         def learn(table: Floats, *experience: Any) -> None:
-            nonlocal run
-            if (seed := clock.tick()) >= 0:
-                run = PlainRun(self.snapshot, None if is_seeded else int(seed), own)
-            run(tables.to_give(table), *experience)
-            if self.kind == PREDICTION or clock.is_last():
-                tables.report(table)
+            nonlocal function
+            if reporter.run.measured == 0:
+                function = PlainRun(
+                    self.snapshot, None if is_seeded else int(reporter.run.seed), own
+                )
+            report(reporter, reported, function(table, *experience))
 
         return learn
 
-    def _call_back(self, *arguments: Any) -> None:
+    def _call_back(self, reported: tuple[str, ...], *arguments: Any) -> None:
         """Plays and measures the episodes compiled, which is most of the work of prediction."""
         tape = next(argument for argument in arguments if isinstance(argument, Tape))
-        learn = partial(self._plain_learner(arguments), arguments[_TABLE])
-        with self.running(), calling_back(learn, tape) as own:
-            arguments = _with_own(arguments, own)
-            driver = Algorithm(PREDICTION, call_back).compiled_driver(*arguments)
+        learn = partial(self._plain_learner(arguments, reported), arguments[_TABLE])
+
+        def learn_from_tape(T: int, terminated: int) -> None:
+            learn(tape.states[: T + 1], tape.actions[:T], tape.rewards[:T], terminated)
+
+        with self.running(), callback(learn_from_tape) as own:
+            arguments = _with_own(arguments, (own,))
+            driver = Algorithm(PREDICTION, call_back).compiled_driver(arguments)
             assert driver is not None
             driver(*arguments)
 
-    def compiled_driver(self, *arguments: Any) -> Driver | None:
+    def compiled_driver(
+        self, arguments: tuple[Any, ...], reported: tuple[str, ...] = ()
+    ) -> Driver | None:
         if not IS_COMPILING:
             return None
         if self._obstacle is None:
             try:
-                driver = self._compile(arguments)
-                return lambda *arguments: driver(*self._adapt(arguments))
+                driver = self._compile(self._adapt(arguments, reported))
+                return lambda *arguments: driver(*self._adapt(arguments, reported))
             except Exception as error:  # numba raises many kinds
                 self.keep_plain(obstacle(error, self.snapshot.sources) or type(error).__name__)
-        return self._call_back if self.kind == PREDICTION else None
+        return partial(self._call_back, reported) if self.kind == PREDICTION else None
 
     def keep_plain(self, reason: str) -> None:
         log.warning("%s runs as plain Python, which is far slower: %s.", self.name, reason)
@@ -152,18 +155,15 @@ class UserAlgorithm(Algorithm):
         for name in self.signature.left_alone:
             raise TypeError(f"numba cannot take the default of {name}")
         with warnings.catch_warnings(action="ignore", category=NumbaWarning):
-            return _kernel(self.snapshot, self.kind, self.name).specialised(*self._adapt(arguments))
+            return _kernel(self.snapshot, self.kind, self.name).specialised(*arguments)
 
-    def _adapt(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        own, tables = self._split(arguments)
-        return _with_own(
-            arguments, (_clock(arguments), tables, tuple(map(guarded, own, own.values())))
-        )
+    def _adapt(self, arguments: tuple[Any, ...], reported: tuple[str, ...]) -> tuple[Any, ...]:
+        own = tuple(map(guarded, self.parameters, arguments[_OWN]))
+        return _with_own(arguments, (_reporter(arguments, reported), own))
 
 
-def _clock(arguments: tuple[Any, ...]) -> Clock:
-    recorder = next(argument for argument in arguments if isinstance(argument, Recorder))
-    return Clock(arguments[0], recorder.episodes, np.zeros(16, np.int64))
+def _reporter(arguments: tuple[Any, ...], reported: tuple[str, ...]) -> Reporter:
+    return Reporter(arguments[_ENV].run, arguments[_METER].tallies, reported)
 
 
 def _with_own(arguments: tuple[Any, ...], own: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -4,55 +4,33 @@ import random
 import re
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba.extending import overload
 
 from rlbench.arrays import Floats, Ints
-from rlbench.compiling import INLINED, inlined_methods
-from rlbench.engine.algorithm import PREDICTION
+from rlbench.compiling import INLINED, inlined
 from rlbench.engine.generators import library_seeds
 from rlbench.engine.user.guards import GuardedEnv, require_in_place
 from rlbench.engine.user.locations import Sources, place
+from rlbench.engine.user.reporting import Reporter, report
 from rlbench.engine.user.snapshot import Snapshot
-from rlbench.engine.user.tables import Tables
+from rlbench.families.tabular import PREDICTION
 
 _CHECKED = INLINED | {"boundscheck": True, "error_model": "python"}
 
 
-@inlined_methods
-class Clock(NamedTuple):
-    """Tells from the number of calls when a new run begins."""
-
-    seeds: Ints
-    episodes: int
-    progress: Ints  # runs begun, and episodes left in this one
-
-    def tick(self) -> int:
-        """The seed of the run that this episode begins, or -1."""
-        self.progress[1] -= 1
-        if self.progress[1] >= 0:
-            return -1
-        self.progress[0] += 1
-        self.progress[1] = self.episodes - 1
-        seed: int = self.seeds[self.progress[0] - 1]
-        return seed
-
-    def seed_libraries(self) -> None:
-        seed = self.tick()
-        if seed >= 0:  # compiled code has its own generators in each thread
-            for_numpy, for_python = library_seeds(seed)
-            np.random.seed(for_numpy)
-            random.seed(for_python)
-
-    def is_last(self) -> bool:
-        is_last: bool = self.progress[1] == 0
-        return is_last
+@inlined
+def _seed_libraries(run: Any) -> None:
+    if run.measured == 0:  # compiled code has its own generators in each thread
+        for_numpy, for_python = library_seeds(run.seed)
+        np.random.seed(for_numpy)
+        random.seed(for_python)
 
 
 class Learner:
-    """Stands for the function in compiled code, where it takes a Clock and its arguments."""
+    """Stands for the function in compiled code, where it takes a Reporter and its arguments."""
 
     def __init__(self, snapshot: Snapshot, kind: str) -> None:
         self._hash = snapshot.compile_key
@@ -62,21 +40,18 @@ class Learner:
 
         def predict(
             V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
-            clock: Clock, tables: Tables, own: tuple[Any, ...],
+            reporter: Reporter, own: tuple[Any, ...],
         ) -> None:  # fmt: skip
-            clock.seed_libraries()
-            given = tables.to_give(V)
-            require_in_place(given, learn(given, states, actions, rewards, terminated, *own))
-            tables.report(V)
+            _seed_libraries(reporter.run)
+            returned = learn(V, states, actions, rewards, terminated, *own)
+            require_in_place(V, returned)
+            report(reporter, reporter.names, returned)
 
-        def control(
-            Q: Floats, env: Any, clock: Clock, tables: Tables, own: tuple[Any, ...]
-        ) -> None:
-            clock.seed_libraries()
-            given = tables.to_give(Q)
-            require_in_place(given, learn(given, GuardedEnv(env, Q.shape), *own))
-            if clock.is_last():
-                tables.report(Q)
+        def control(Q: Floats, env: Any, reporter: Reporter, own: tuple[Any, ...]) -> None:
+            _seed_libraries(reporter.run)
+            returned = learn(Q, GuardedEnv(env, Q.shape), *own)
+            require_in_place(Q, returned)
+            report(reporter, reporter.names, returned)
 
         for function in functions:
             self._register(function, function)

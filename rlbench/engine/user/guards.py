@@ -132,7 +132,8 @@ class GuardedTraces(NamedTuple):
     inner: Traces
 
     def size(self) -> int:
-        return self.inner.size()
+        count: int = self.inner.used[0]
+        return count
 
     def clear(self) -> None:
         self.inner.clear()
@@ -142,8 +143,8 @@ class GuardedTraces(NamedTuple):
         return self.inner.find(_state(s, states), _action(a, width))
 
     def mark(self, s: int, a: int, alpha: float, trace: Trace) -> None:
-        states, width = self.inner.position.shape
-        self.inner.mark(_state(s, states), _action(a, width), alpha, trace)
+        i = self.find(s, a)
+        self.weight[i] = alpha if trace == Trace.REPLACING else self.weight[i] + alpha
 
     def decay(self, factor: float) -> None:
         self.inner.decay(factor)
@@ -178,7 +179,7 @@ def guarded(name: str, argument: Any) -> Any:
     """One of the workspace's arguments, as a user's function gets it."""
     if isinstance(argument, Traces):
         return GuardedTraces(
-            _read_only(argument.state), _read_only(argument.action), argument.weight, argument
+            _read_only(argument.state), _read_only(argument.action), argument.weight[:-1], argument
         )
     if isinstance(argument, Model):
         return GuardedModel(argument)

@@ -1,21 +1,18 @@
 """Calls a user's function as plain Python, with runs that depend on their seed alone."""
 
-import ctypes
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from rlbench.algorithms.schedules import Decay
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
-from rlbench.engine.drivers import Tape
 from rlbench.engine.generators import borrowing_generators, import_torch_if_among, seed_globals
 from rlbench.engine.user.guards import GuardedEnv, NoNumber, guarded, require_in_place
 from rlbench.engine.user.locations import AlgorithmError, located
 from rlbench.engine.user.snapshot import Snapshot
+from rlbench.families.tabular.callbacks import Callback
 
 
 class PlainRun:
@@ -33,13 +30,15 @@ class PlainRun:
             for name, value in arguments.items()
         }
 
-    def __call__(self, table: Floats, *experience: Any) -> None:
+    def __call__(self, table: Floats, *experience: Any) -> Any:
         if len(experience) == 1:
             experience = (GuardedEnv(experience[0], table.shape),)
         else:  # copies, as it may keep them
             states, actions, rewards, terminated = experience
             experience = (states.copy(), actions.copy(), rewards.copy(), bool(terminated))
-        require_in_place(table, self._function(table, *experience, **self._arguments))
+        returned = self._function(table, *experience, **self._arguments)
+        require_in_place(table, returned)
+        return returned
 
 
 @contextmanager
@@ -65,33 +64,7 @@ def _import_libraries(snapshot: Snapshot) -> None:
 
 @inlined
 def call_back(
-    V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool, call: Any, done: Ints
+    V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool, learn: Callback
 ) -> None:
     """A prediction method that leaves the learning to Python."""
-    done[0] = 0
-    call(len(rewards), terminated)
-    if not done[0]:
-        raise InterruptedError
-
-
-@contextmanager
-def calling_back(learn: Callable[..., None], tape: Tape) -> Iterator[tuple[Any, Ints]]:
-    """The arguments that make `call_back` give each episode on the tape to `learn`."""
-    done = np.ones(1, np.int64)
-    # An exception cannot cross compiled code. The missing mark stops it, and we raise this.
-    raised: BaseException = KeyboardInterrupt()
-
-    def call(T: int, terminated: bool) -> None:
-        nonlocal raised
-        try:
-            learn(tape.states[: T + 1], tape.actions[:T], tape.rewards[:T], terminated)
-            done[0] = 1
-        except BaseException as error:
-            raised = error
-
-    try:
-        yield ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_bool)(call), done
-    except InterruptedError:
-        if done[0]:
-            raise
-        raise raised from None
+    learn.call(len(rewards), terminated)

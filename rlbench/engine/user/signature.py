@@ -7,14 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlbench.algorithms.batch import Model
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit
-from rlbench.algorithms.traces import Trace
-from rlbench.engine.algorithm import CONTROL, LEADING, MEANINGS, PREDICTION, WORKSPACES, is_table
+from rlbench.algorithms.traces import Trace, Traces
+from rlbench.engine.algorithm import LEADING, is_table
+from rlbench.engine.keys import MEANINGS
 from rlbench.engine.user.snapshot import Snapshot
 from rlbench.errors import InputError
+from rlbench.families.tabular import CONTROL, PREDICTION
 
 _CHOICES: dict[str, type[IntEnum]] = {"visit": Visit, "trace": Trace, "weighting": Weighting}
+_MEMORIES = {"traces": Traces, "model": Model}
 _NEVER_LEADING = ("alpha", "gamma", "epsilon", "lam", "n", "policy", "behavior")
 _EXPECTED = (
     f"Its arguments must start with ({', '.join(LEADING[PREDICTION])}) for prediction, "
@@ -48,7 +52,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
         default = each.default.item() if isinstance(each.default, np.generic) else each.default
         if each.kind == each.POSITIONAL_ONLY:
             raise InputError(f"{name} is given by name, so it must come after the /.")
-        if is_table(name) or name in WORKSPACES:
+        if is_table(name) or name in _MEMORIES:
             if default is not each.empty and default is not None:
                 what = (
                     "a capitalised argument is a table" if is_table(name) else "it is a workspace"
@@ -61,7 +65,9 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
         elif default is not each.empty:
             signature.left_alone.append(name)
             continue
-        annotation = _CHOICES[name] if _wants_enum(each, snapshot) else each.empty
+        annotation = (
+            _CHOICES[name] if _wants_enum(each, snapshot) else _MEMORIES.get(name, each.empty)
+        )
         signature.parameters[name] = inspect.Parameter(name, each.kind, annotation=annotation)
     # Of two names for one key, the longer is the less likely to mean something else.
     for name in sorted(signature.parameters, key=len, reverse=True):

@@ -1,6 +1,5 @@
 """Tries a user's function before a sweep relies on it."""
 
-import copy
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,14 +8,13 @@ import numpy as np
 
 from rlbench.arrays import Ints
 from rlbench.engine import experience
-from rlbench.engine.algorithm import PREDICTION
 from rlbench.engine.block import Keys
-from rlbench.engine.drivers import Recorder
-from rlbench.engine.tabular import TabularRunner
+from rlbench.engine.meter import STEPS, TOTAL
 from rlbench.engine.user.algorithm import UserAlgorithm
-from rlbench.engine.user.locations import AlgorithmError
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError
+from rlbench.families.tabular import PREDICTION
+from rlbench.families.tabular.runner import Played, TabularRunner
 
 STEPS_IN_ALL, FEWEST_STEPS = 20_000, 300  # that are played both ways: a sweep's, and a setting's
 _EXPLORING = {"epsilon()", "epsilon_greedy", "epsilon_greedy()", "expected_value"}
@@ -28,27 +26,12 @@ _DIFFERS = (
 log = logging.getLogger(__name__)
 
 
-def _tried(algorithm: UserAlgorithm, problem: Problem, setting: Keys) -> experience.Learned | None:
-    keys = experience.keys_for(algorithm, setting, experience.USUAL)
-    with suppress(AlgorithmError):
-        return experience.learn_for(algorithm, problem, keys, experience.LONG)
-    return None
-
-
 def explores_through_env(algorithm: UserAlgorithm, problem: Problem, keys: Keys) -> bool:
     """False if neither its code nor its conduct shows that it asks `env` for epsilon."""
     if algorithm.snapshot.attributes & _EXPLORING:
         return True
-    learned = _tried(algorithm, problem, keys)
+    learned = experience.tried(algorithm, problem, keys)
     return learned is None or learned.asks_epsilon
-
-
-def sample_learning(algorithm: UserAlgorithm, problem: Problem, keys: Keys) -> list[str]:
-    """What it makes of fixed experience, which is the same in every process that runs it alike."""
-    first, again = (_tried(algorithm, problem, keys) for _ in range(2))
-    if first is None or again is None or not np.array_equal(first.last, again.last):
-        return []
-    return [f"{value:.6g}" for value in first.last]
 
 
 def try_out(algorithm: UserAlgorithm, runs: Sequence[tuple[TabularRunner, Ints]]) -> None:
@@ -71,49 +54,59 @@ def try_out(algorithm: UserAlgorithm, runs: Sequence[tuple[TabularRunner, Ints]]
         log.warning("%s takes no gamma, and is scored at gamma=%s.", algorithm.name, gammas)
     runner, seeds = min(tried, key=lambda run: run[0].keys["max_episode_steps"])
     if runner.keys["max_episode_steps"] < STEPS_IN_ALL:  # it may cut an episode only now and then
-        runner = copy.copy(runner)
-        runner.keys = {**runner.keys, "max_episode_steps": 2}
-        tried.append((runner, seeds))
+        tried.append((runner.with_time_limit(2), seeds))
     steps = max(STEPS_IN_ALL // len(tried), FEWEST_STEPS)
     for runner, seeds in tried:
         runner.warm_up()
-        if algorithm.is_compiled and not _agrees(runner, seeds, steps):
+        if (
+            runner.is_worth_compiling
+            and algorithm.is_compiled
+            and not _agrees(runner, seeds, steps)
+        ):
             algorithm.keep_plain(_DIFFERS)
 
 
 def _learns(algorithm: UserAlgorithm, runner: TabularRunner, seeds: Ints) -> bool:
     """On fixed episodes or, as it may wait for many, in its first run."""
-    learned = _tried(algorithm, runner.problem, runner.keys)
+    learned = experience.tried(algorithm, runner.problem, runner.keys)
     if learned is not None and not np.array_equal(learned.first, learned.last):
         return True
-    first, most = _played(runner, seeds[:1], 0, True), runner.keys["episodes"]
-    for episodes in sorted({min(most, 10), most}):
-        last = _played(runner, seeds[:1], episodes, True)
+    compiled, most = runner.is_worth_compiling, runner.budget.size
+    first = _played(runner, seeds[:1], 0, compiled)
+    for until in sorted({min(most, 10), most}):
+        last = _played(runner, seeds[:1], until, compiled)
         if first is None or last is None:  # its runs will say why they fail
             return True
-        if ((first.values != last.values) & ~np.isneginf(last.values)).any():
+        counts = (
+            runner.problem.legal.ravel()
+            if first.space.table.ndim == 2
+            else runner.problem.legal[:, 0]
+        )
+        if ((first.finals != last.finals) & ~np.isneginf(last.finals) & counts).any():
             return True
     return False
 
 
-def _played(runner: TabularRunner, seeds: Ints, episodes: int, compiled: bool) -> Recorder | None:
+def _played(runner: TabularRunner, seeds: Ints, until: int, compiled: bool) -> Played | None:
     with suppress(Exception, SystemExit):
-        return runner.play(seeds, episodes, compiled)
+        return runner.play(seeds, compiled, until)
     return None
 
 
 def _agrees(runner: TabularRunner, seeds: Ints, steps: int) -> bool:
-    """Over about so many steps: the first episodes of one run, or several whole runs."""
-    episodes, most, runs = min(1, runner.keys["episodes"]), runner.keys["episodes"], 1
+    """Over about so many steps: the start of one run, or several whole runs."""
+    until, most, runs = min(1, runner.budget.size), runner.budget.size, 1
     with suppress(Exception):  # then Python must fail too
-        while 0 < (taken := runner.play(seeds[:1], episodes, True).steps[0]) < steps / 2:
-            if episodes == most:
+        while 0 < (taken := runner.play(seeds[:1], True, until).meter.counts[0, STEPS]) < steps / 2:
+            if until == most:
                 runs = int(steps / taken)
                 break
-            episodes = min(most, 2 * episodes)
-    compiled, plain = (_played(runner, seeds[:runs], episodes, way) for way in (True, False))
+            until = min(most, 2 * until)
+    compiled, plain = (_played(runner, seeds[:runs], until, way) for way in (True, False))
     if compiled is None or plain is None:
         return compiled is plain
     # The totals keep what an early episode did, which the last table may have forgotten.
-    ours, pythons = (np.hstack([each.values, each.totals]) for each in (compiled, plain))
+    ours, pythons = (
+        np.hstack([each.finals, each.meter.tallies[:, :, TOTAL]]) for each in (compiled, plain)
+    )
     return np.allclose(ours, pythons, rtol=1e-9, atol=1e-12, equal_nan=True)

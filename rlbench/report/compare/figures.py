@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.tasks import SIGNS, Task
 from rlbench.arrays import Floats
+from rlbench.engine.keys import is_number, spelled
 from rlbench.report.compare.wording import lost_runs, rows_of, text_of
 from rlbench.report.curves import draw_curve, drawable, use_log_scale
 from rlbench.report.style import MARKERS, axis_label, literal, new_figure, palette
-from rlbench.sweeps.keys import is_number, spelled
 
 PANELS_A_FIGURE, PANELS_A_ROW = 12, 3
 MOST_DOTS = 400  # of more runs, so many evenly spaced ranks are drawn

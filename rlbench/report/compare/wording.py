@@ -10,9 +10,11 @@ import pandas as pd
 from rlbench.analysis.compare.estimates import RISK
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.tasks import Task
+from rlbench.engine.keys import spelled
 from rlbench.report.text import interval, number
-from rlbench.sweeps.keys import spelled
+from rlbench.sweeps.tables import column_of
 
+UNEVEN = 1.25  # a ratio of steps used that is worth a warning
 Cells = list[list[str]]  # the header, then the rows
 
 
@@ -32,7 +34,15 @@ def _cells(header: list[str], rows: Cells) -> Cells:
     return [list(row) for row in zip(*kept, strict=True)]
 
 
+def steps_used(findings: Findings, task: str) -> dict[str, float]:
+    """By contender, in a mean run. Empty if the budget says that already."""
+    rows, column = rows_of(findings.scores, task), column_of("total_steps", findings.winners.keys)
+    steps = {row["contender"]: row[column] for row in rows if math.isfinite(row[column])}
+    return {} if all(row[column] == row.get("steps") for row in rows) else steps
+
+
 def score_cells(findings: Findings, task: str) -> Cells:
+    steps = steps_used(findings, task)
     rows = [
         [
             row["contender"],
@@ -41,10 +51,11 @@ def score_cells(findings: Findings, task: str) -> Cells:
             if not lost_runs(row)
             else f"none: {lost_runs(row)}",
             interval(row["iqm"], row["iqm_low"], row["iqm_high"]),
+            f"{steps[row['contender']]:,.0f}" if row["contender"] in steps else "",
         ]
         for row in rows_of(findings.scores, task)
     ]
-    return _cells(["contender", "setting", "mean", "interquartile mean"], rows)
+    return _cells(["contender", "setting", "mean", "interquartile mean", "steps used"], rows)
 
 
 def pair_cells(findings: Findings, task: str) -> Cells:
@@ -132,5 +143,12 @@ def warnings(findings: Findings, task: str) -> Iterator[str]:
                 f"Every run of {name} scored the same. An outcome as common as "
                 f"{1 - RISK ** (1 / len(scores)):.1%} of runs could have been missed."
             )
+    steps = sorted(steps_used(findings, task).items(), key=lambda item: item[1])
+    if steps and steps[-1][1] > UNEVEN * steps[0][1] > 0:
+        (fewest, low), (most, high) = steps[0], steps[-1]
+        yield (
+            f"{most} used {number(high / low, 2)} times as many steps as {fewest}. "
+            "To compare them at equal steps, give steps= as the budget."
+        )
     if len(rows_of(findings.scores, task)) == 1:
         yield "There is one contender. To compare the values of a key, name it in by=."

@@ -14,14 +14,15 @@ import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from rlbench.analysis.experiment import Experiment, experiment_names, find_experiment
+from rlbench.engine.keys import OPTION_KEYS, checked, spelled
 from rlbench.errors import InputError, RunError
+from rlbench.families import KEYS
 from rlbench.report.results.drawing import draw, drawing_inputs, drawn_files
 from rlbench.report.results.page import refuse_foreign_page, write_page
 from rlbench.report.results.running import has_users_code, run_tables, table_files, table_inputs
 from rlbench.report.results.shelf import Shelf, open_shelf, refuse_foreign
 from rlbench.report.style import styled
 from rlbench.sweeps.interrupts import deaf_children, follow_parent
-from rlbench.sweeps.keys import OPTION_KEYS, checked, spelled
 from rlbench.sweeps.plan import Plan
 from rlbench.sweeps.request import Grid
 
@@ -60,7 +61,7 @@ def regenerate(
 ) -> Report:
     """`force` reruns everything, and `redraw` nothing."""
     names, overrides = list(dict.fromkeys(names)), dict(overrides)
-    out = checked("out", overrides.pop("out", [None])[0])
+    out = checked("out", overrides.pop("out", [None])[0], KEYS)
     _refuse_overrides(overrides, out, force, redraw)
     path = Path(out or "results").expanduser()
     entries = [
@@ -127,10 +128,10 @@ def _has_fresh_tables(entry: Entry, shelf: Shelf) -> bool:
 
 
 def _can_run(entry: Entry, is_required: bool) -> bool:
-    """Without torch, a report of everything still shows what is stored."""
+    """Without an optional package, a report of everything still shows what is stored."""
     settings = entry.plan.settings
     try:
-        for setting in (setting for setting in settings if setting.method.kind == "dqn"):
+        for setting in (setting for setting in settings if setting.method.family.packages):
             setting.runner()
     except InputError as error:
         if is_required:

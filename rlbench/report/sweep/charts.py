@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from rlbench.arrays import Floats
+from rlbench.families import quantity
 from rlbench.report.curves import drawable, use_log_scale
 from rlbench.report.groups import bunched, label, spellings, trouble, varying_keys
 from rlbench.report.style import LINE_STYLES, literal, new_figure, palette
@@ -22,8 +23,6 @@ MOST_CHARTS = 24
 PANEL = (4.8, 3.6)  # inches, with 10-point text
 LEGEND = 2.2
 _WIDEST = 15.0
-# These are never negative, and get a log axis when they span more than this factor.
-_LOG_BEYOND = {"rms": 50, "squared_error": 50, "episode_length": 15}
 
 Look = dict[str, Any]
 
@@ -143,7 +142,7 @@ def scale_y(axes: Axes, metric: str, means: Floats, ends: Floats) -> None:
     positive = means[means > 0]
     # Not the least, as an error can pass close to 0 for a moment.
     small = np.quantile(positive, 0.05) if len(positive) else np.inf
-    if high > _LOG_BEYOND.get(metric, np.inf) * small:
+    if high > quantity(metric).log_beyond * small:
         use_log_scale(axes, "y")
         axes.set_ylim(max(positive.min(), small / 30, 1e-12 * min(high, 1)) / 1.3, high * 1.3)
         return
@@ -151,7 +150,7 @@ def scale_y(axes: Axes, metric: str, means: Floats, ends: Floats) -> None:
     near = np.clip(np.append(ends, means), low - span / 2, high + span / 2)
     low, high = near.min(), near.max()
     pad = 0.05 * (high - low if high - low > 1e-9 * abs(high) else abs(high) or 1.0)
-    axes.set_ylim(0 if metric in _LOG_BEYOND else low - pad, high + pad)
+    axes.set_ylim(0 if quantity(metric).log_beyond < np.inf else low - pad, high + pad)
 
 
 def remark(axes: Axes, text: str) -> None:

@@ -10,6 +10,7 @@ from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from rlbench.arrays import Floats
+from rlbench.families import quantity
 from rlbench.report.curves import draw_curve, draw_exact_lines, drawable
 from rlbench.report.groups import (
     abridgement,
@@ -45,6 +46,7 @@ from rlbench.sweeps.summary import Summary
 from rlbench.sweeps.tables import Tables
 
 MOST_FACETS = 6
+MOST_PANELS = 3  # side by side
 MOST_NOISY = 3  # curves of returns, which hide each other
 MOST_BEST = 6
 MOST_EXACT_LINES = 7
@@ -64,7 +66,7 @@ def learning_charts(tables: Tables, summaries: list[Summary]) -> list[Chart]:
 def _facets(group: list[Summary]) -> tuple[list[list[Summary]], list[str]]:
     """Parts that are each few enough to draw, and the key that parts them; or else the best."""
     splits = {key: bunched(group, partial(spellings, keys=[key])) for key in varying_keys(group)}
-    if main_metric(group[0]) == "episode_return" and len(group) > MOST_NOISY:
+    if _is_noisy(main_metric(group[0])) and len(group) > MOST_NOISY:
         for key in reversed(splits):  # algo comes last, so that algorithms stay side by side
             sizes = list(map(len, splits[key].values()))
             if len(sizes) <= MOST_FACETS and 1 < min(sizes) <= max(sizes) <= MOST_NOISY:
@@ -83,7 +85,7 @@ class _Curves:
     def __init__(self, tables: Tables, summaries: list[Summary]) -> None:
         self.tables, self.summaries = tables, summaries
         self.curves = self._by_id(by_setting(tables, tables.curves))
-        # The history is read whole, with any tabular settings that share the sweep.
+        # The history is read whole, with all the settings that share the sweep.
         rows = sum(summary.seeds * len(self.curves[id(summary)]["mean"]) for summary in summaries)
         self.has_history = tables.has("history") and rows <= MOST_HISTORY_ROWS
 
@@ -98,7 +100,7 @@ class _Curves:
         """The points, their means, and the two ends of their intervals."""
         rows = self.curves[id(summary)]
         chosen = rows["metric"] == metric
-        return [rows[name][chosen] for name in (_axis(metric), "mean", "ci_low", "ci_high")]
+        return [rows[name][chosen] for name in (summary.axis, "mean", "ci_low", "ci_high")]
 
     def charts(self, group: list[Summary], named: list[str]) -> Iterator[Chart]:
         parts, facet = _facets(group)
@@ -108,23 +110,30 @@ class _Curves:
         if not metrics:
             return
         note = abridgement(len(shown), group) if len(shown) < len(group) else ""
-        has_seeds = main_metric(group[0]) == "eval_return" and self.has_history
+        main = main_metric(group[0])
+        metrics.sort(key=lambda metric: metric != main)
+        has_seeds = main is not None and quantity(main).shows_seeds and self.has_history
+        rows = -(-len(metrics) // MOST_PANELS)
 
-        def chart(part: list[Summary], keys: list[str], looks: list[Look], title: str) -> Chart:
-            seeds = has_seeds and len(part) == 1
-            draw = partial(self._draw, part, keys, looks, metrics, shown, seeds)
+        def chart(
+            part: list[Summary], keys: list[str], looks: list[Look], title: str, drawn: list[str]
+        ) -> Chart:
+            seeds = has_seeds and len(part) == 1 and main in drawn
+            draw = partial(self._draw, part, keys, looks, drawn, shown, main if seeds else None)
             title += "\nThin lines: every seed" * seeds
             labels = [legend_label(summary, keys) for summary in part]
-            return Chart(title, draw, beside_legend(len(metrics), labels))
+            return Chart(title, draw, beside_legend(len(drawn), labels))
 
         for part in parts:
             keys = telling_keys(part, varying_keys(group if note else part))
             # Dashes cannot be told apart on a return that jumps from episode to episode.
-            looks = looks_of(part, keys, dashes="episode_return" not in metrics)
-            yield chart(part, keys, looks, title_of(part, named + facet, note))
+            looks = looks_of(part, keys, dashes=not any(map(_is_noisy, metrics)))
+            for drawn in np.array_split(np.array(metrics, object), rows):
+                yield chart(part, keys, looks, title_of(part, named + facet, note), list(drawn))
             for summary, look in zip(part, looks, strict=True):
                 if has_seeds and len(part) > 1:
-                    yield chart([summary], keys, [look], title_of([summary], named + facet))
+                    title = title_of([summary], named + facet)
+                    yield chart([summary], keys, [look], title, metrics[:1])
 
     def _draw(
         self,
@@ -133,7 +142,7 @@ class _Curves:
         looks: list[Look],
         metrics: list[str],
         peers: list[Summary],
-        with_seeds: bool,
+        with_seeds: str | None,  # the metric whose single runs are drawn
         part: SubFigure,
     ) -> None:
         """The axes fit all of `peers`, so that facets can be compared."""
@@ -141,18 +150,18 @@ class _Curves:
         for metric, axes in zip(
             metrics, part.subplots(1, len(metrics), squeeze=False)[0], strict=True
         ):
-            thin = {"linewidth": 1.0} if "episode_return" in metrics else {}
+            thin = {"linewidth": 1.0} if _is_noisy(metric) else {}
             for index, (summary, look) in enumerate(zip(lines, looks, strict=True)):
                 x, mean, *band = self.curve(summary, metric)
                 name = legend_label(summary, keys)
                 band = [] if trouble(summary) else band
                 handles[index] = draw_curve(axes, x, mean, *band, label=name, **look | thin)
             exact = _draw_truth(axes, metric, lines, looks)
-            if with_seeds:
+            if metric == with_seeds:
                 self._draw_seeds(axes, lines[0], metric, looks[0])
                 exact += finite([self.histories[id(peer)][metric] for peer in peers]).tolist()
             self._scale(axes, metric, peers, exact)
-            axes.set(xlabel=axis_label(_axis(metric)), ylabel=axis_label(metric))
+            axes.set(xlabel=axis_label(lines[0].axis), ylabel=axis_label(metric))
             axes.xaxis.set_major_locator(
                 MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
             )
@@ -160,7 +169,7 @@ class _Curves:
 
     def _draw_seeds(self, axes: Axes, summary: Summary, metric: str, look: Look) -> None:
         rows = self.histories[id(summary)]
-        points = np.column_stack([rows[_axis(metric)], drawable(rows[metric])])
+        points = np.column_stack([rows[summary.axis], drawable(rows[metric])])
         seeds = np.split(points, np.flatnonzero(np.diff(rows["seed"])) + 1)
         alpha = float(np.clip(1.2 / len(seeds) ** 0.5, 0.05, 0.4))
         faint = LineCollection(seeds, colors=look["color"], alpha=alpha, linewidths=0.6, zorder=1)
@@ -173,7 +182,7 @@ class _Curves:
         means = finite([marks, *(curve[1] for curve in curves)])
         ends = finite([end for curve in curves for end in curve[2:]])
         late = finite([marks, *(curve[1][len(curve[1]) // 5 :] for curve in curves)])
-        if metric in ("episode_return", "discounted_return") and len(late):
+        if _is_noisy(metric) and quantity(metric).better == "higher" and len(late):
             floor = late.min() - 0.3 * max(np.ptp(late), np.abs(late).max())
             if means.min() < floor - 2 * (late.max() - floor):
                 means, ends = means.clip(floor), ends.clip(floor, late.max())
@@ -181,8 +190,8 @@ class _Curves:
         scale_y(axes, metric, means, ends)
 
 
-def _axis(metric: str) -> str:
-    return "step" if metric == "eval_return" else "episode"
+def _is_noisy(metric: str | None) -> bool:
+    return metric is not None and quantity(metric).is_noisy
 
 
 def _draw_truth(

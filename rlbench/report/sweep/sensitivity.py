@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 from matplotlib.lines import Line2D
 
+from rlbench.engine.keys import is_number
+from rlbench.families import quantity
 from rlbench.report.curves import draw_curve, drawable, use_log_scale
 from rlbench.report.groups import (
     bunched,
@@ -34,7 +36,6 @@ from rlbench.report.sweep.charts import (
     scale_y,
     title_of,
 )
-from rlbench.sweeps.keys import is_number
 from rlbench.sweeps.summary import Summary
 from rlbench.sweeps.tables import Tables
 
@@ -90,7 +91,7 @@ def _draw(
     sound = [summary for summary in settings if not trouble(summary)]
     xs = np.unique([x for summary in settings if (x := _number(summary, key)) is not None])
     handles: list[Artist] = []
-    is_noisy = metric == "episode_return" and f"late_{metric}" in settings[0].scores
+    is_noisy = quantity(metric).is_noisy and f"late_{metric}" in settings[0].scores
     for kind, axes in zip(
         ("mean", "late" if is_noisy else "final"), part.subplots(1, 2), strict=True
     ):
@@ -99,7 +100,11 @@ def _draw(
         means, *ends = drawable([s.scores[score][:3] for s in sound]).reshape(-1, 3).T
         means = finite([means])
         # A step size on the way to diverging would flatten everything else.
-        if len(means) and metric == "rms" and means.max() > (roof := 4 * np.median(means)) > 0:
+        if (
+            len(means)
+            and quantity(metric).better == "lower"
+            and means.max() > (roof := 4 * np.median(means)) > 0
+        ):
             means = means[means <= roof]
             remark(axes, "the worst lie above the axis")
         scale_y(axes, metric, means, finite(ends))

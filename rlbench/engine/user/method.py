@@ -1,18 +1,26 @@
-"""The keys of a user's own algorithm: their defaults, and the values that they accept."""
+"""A user's function as a sweep sees it: the defaults of its keys, and the values that they take."""
 
 import math
 import re
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
-from rlbench.engine.algorithm import CONTROL
+from rlbench.arrays import Ints
+from rlbench.engine import experience
+from rlbench.engine.block import Keys, Runner
+from rlbench.engine.family import Asked, Family
+from rlbench.engine.keys import ARM_KEYS, OPTION_KEYS, checked, is_number, spelled
+from rlbench.engine.quantities import split
 from rlbench.engine.user.algorithm import UserAlgorithm, load_algorithm
 from rlbench.engine.user.guards import USE_STEP_SIZE
-from rlbench.engine.user.trial import explores_through_env
+from rlbench.engine.user.reporting import names_among
+from rlbench.engine.user.trial import explores_through_env, try_out
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError
-from rlbench.sweeps.keys import OPTION_KEYS, SEED_KEYS, checked, is_number, spelled
-from rlbench.sweeps.setting import EXPLORATION, Method
+from rlbench.families import KEYS as EVERY_KEY
+from rlbench.families import QUANTITIES
+from rlbench.families.tabular import CONTROL, KEYS
+from rlbench.families.tabular.method import EXPLORATION, TabularMethod
 
 # A function's argument of one of these names is rlbench's key, with its meaning and its range.
 _SHARED = (
@@ -21,7 +29,7 @@ _SHARED = (
 )
 _MEASURED = ("gamma", "epsilon", "policy", "behavior")  # rlbench uses these itself
 _TAKEN = (
-    *(*OPTION_KEYS, *SEED_KEYS, "algo", "env", "experiment", "arms", "config_dir", "against"),
+    *(*OPTION_KEYS, *ARM_KEYS, "algo", "env", "experiment", "arms", "config_dir", "against"),
     *("epsilon_final", "epsilon_decay", "flip_at", "burn_in", "record_every", "regret"),
     *("watch_state", "watch_action", "episode", "step", "metric", "mean", "ci_low", "ci_high"),
     *("status", "state", "action", "value", "exact", "score", "diverged", "failed", "label"),
@@ -33,34 +41,70 @@ _TAKEN = (
 )
 
 
-def own_method(source: str | Callable[..., Any], name: str) -> Method:
-    algorithm = load_algorithm(source, name)
-    for key in algorithm.keys:
-        if re.sub("^(final|late|mean)_", "", key) in _TAKEN and key not in algorithm.meanings:
-            raise InputError(f"algo={name}: {key} is a key or a column of rlbench's. Rename it.")
-    keys = tuple(key for key in algorithm.keys if key not in algorithm.meanings)
-    return Method(name, algorithm.kind, keys, algorithm, {}, callable(source))
+class UserMethod(TabularMethod):
+    algorithm: UserAlgorithm
+
+    def __init__(self, family: Family, source: str | Callable[..., Any], name: str) -> None:
+        algorithm = load_algorithm(source, name)
+        for key in algorithm.keys:
+            if split(key)[1] in _TAKEN and key not in algorithm.meanings:
+                raise InputError(
+                    f"algo={name}: {key} is a key or a column of rlbench's. Rename it."
+                )
+        super().__init__(family, {"name": name, "kind": algorithm.kind}, algorithm)
+        self.template = "q_learning" if algorithm.kind == CONTROL else "td0"
+        self.defaults, self.is_from_python = algorithm.defaults, callable(source)
+        self.own_keys = [key for key in algorithm.keys if key not in _SHARED]
+
+    @property
+    def is_users(self) -> bool:
+        return True
+
+    def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
+        algorithm, keys = self.algorithm, super().keys(problem, asked)
+        if "episodes" in algorithm.keys and "episodes" not in keys:
+            raise InputError(
+                f"algo={self.name} takes episodes as an argument, so it needs episodes=."
+            )
+        # A control function may choose its actions without epsilon.
+        takes_it = "epsilon" in (*algorithm.keys, *algorithm.meanings.values())
+        is_kept = self.aim != CONTROL or takes_it or (asked.is_rerun and "epsilon" in asked.given)
+        if not (is_kept or explores_through_env(algorithm, problem, keys)):
+            for key in EXPLORATION:
+                del keys[key]
+        return keys
+
+    def _hyperparameters(self, asked: Asked) -> dict[str, Any]:
+        return _own_values(self.algorithm, asked)
+
+    def _reported(self, problem: Problem, keys: Keys) -> dict[str, str]:
+        learned, columns = experience.tried(self.algorithm, problem, keys), dict[str, str]()
+        for name in names_among(learned.returned if learned else ()):
+            column = re.sub(r"\W+", "_", name)
+            taken = ("", *_TAKEN, *EVERY_KEY, *QUANTITIES, *keys, *columns.values())
+            while split(column)[1] in taken or column in taken:
+                column = f"own_{column}"
+            columns[name] = column
+        return columns
+
+    def prepare(self, runs: Sequence[tuple[Runner, Ints]]) -> None:
+        super().prepare(runs)
+        try_out(self.algorithm, cast(Any, runs))
 
 
-def own_values(
-    method: Method, config: dict[str, Any], given: Collection[str], is_rerun: bool
-) -> dict[str, Any]:
-    """The checked values of its hyperparameters. `given` are the keys that were overridden.
-
-    A rerun takes its keys as they were stored.
-    """
-    algorithm, values = method.algorithm, dict[str, Any]()
-    assert isinstance(algorithm, UserAlgorithm)
+def _own_values(algorithm: UserAlgorithm, asked: Asked) -> dict[str, Any]:
+    """The checked values of its hyperparameters. A rerun takes them as they were stored."""
+    (config, given, _, is_rerun), values = asked, dict[str, Any]()
     for name in algorithm.keys:
         default = algorithm.defaults.get(name)
         if name in algorithm.meanings and not (is_rerun and name in given):
-            values |= _under_another_name(algorithm, name, config, given)
+            values |= _under_another_name(algorithm, name, asked)
         elif name not in config:
             raise InputError(
                 f"algo={algorithm.name}: {name} has no default. Give it one, or add {name}=VALUE."
             )
         elif name in _SHARED:
-            values[name] = checked(name, config[name])
+            values[name] = checked(name, config[name], KEYS)
         else:
             values[name] = _like(default, name, config[name])
 
@@ -75,36 +119,24 @@ def own_values(
     return values
 
 
-def _under_another_name(
-    algorithm: UserAlgorithm, name: str, config: dict[str, Any], given: Collection[str]
-) -> dict[str, Any]:
+def _under_another_name(algorithm: UserAlgorithm, name: str, asked: Asked) -> dict[str, Any]:
     """An argument such as `lr` or `discount`. Its column has the name by which it was given."""
-    key = algorithm.meanings[name]
+    key, config, given = algorithm.meanings[name], asked.config, asked.given
     if name not in given and (key in given or name not in algorithm.defaults):
-        return {key: checked(key, config[key])}
+        return {key: checked(key, config[key], KEYS)}
     value, is_policy = config[name], key in ("policy", "behavior")
     try:
-        meant = checked(key, value)
+        meant = checked(key, value, KEYS)
     except InputError:
         meant = None
     is_own = is_number(value) if is_policy else meant is None  # such as mu=0.9, or steps=0
     if is_own:
         return {name: _like(algorithm.defaults.get(name), name, value)}
-    if key in _MEASURED and key in given and checked(key, config[key]) != meant:
+    if key in _MEASURED and key in given and checked(key, config[key], KEYS) != meant:
         raise InputError(f"algo={algorithm.name}: {name} is its {key}. Give only one of them.")
     if is_policy or isinstance(meant, str) or name in _TAKEN:
         return {key: meant}
     return {name: meant} | ({key: meant} if key in _MEASURED else {})
-
-
-def drop_unused_exploration(method: Method, problem: Problem, keys: dict[str, Any]) -> None:
-    """A control function may choose its actions without epsilon."""
-    algorithm = method.algorithm
-    assert isinstance(algorithm, UserAlgorithm)
-    takes_it = "epsilon" in (*algorithm.keys, *algorithm.meanings.values())
-    if method.kind == CONTROL and not (takes_it or explores_through_env(algorithm, problem, keys)):
-        for key in EXPLORATION:
-            del keys[key]
 
 
 def _like(default: Any, key: str, value: Any) -> Any:

@@ -1,0 +1,204 @@
+"""How a key is declared, and the keys that families share. Defaults live in conf/."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from rlbench.engine.quantities import COSTLY
+from rlbench.errors import InputError, suggest
+
+MAX_SEED = 2**53
+MAX_RUNS = 20_000_000
+
+
+class Invalid(Exception):
+    """Says what the value should have been."""
+
+
+Check = Callable[[Any], Any]
+
+
+class Key(NamedTuple):
+    check: Check
+    meaning: str
+    is_task: bool = False  # it says what is learnt or how that is measured, so it is never tuned
+    is_incidental: bool = False  # a claim holds whatever its value
+    is_quiet: bool = False  # it gets a column only if it varies
+    is_list: bool = False  # one value is itself a list
+    is_text: bool = False  # a path or a name, which Hydra's grammar must leave alone
+    label: str = ""  # on an axis
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def number(low: float, high: float, schedules: str = "") -> Check:
+    """A number or a fraction in a range, or `1/X**p` for a letter X of `schedules`."""
+    expected = f"must be a number from {low:g} to {high:g}" + "".join(
+        f", or 1/{letter} or 1/{letter}**p with 0 < p <= 1" for letter in schedules
+    )
+
+    def check(value: Any) -> float | str:
+        if fraction := re.fullmatch(r"(-?[0-9]{1,15})/([1-9][0-9]{0,14})", str(value)):
+            value = int(fraction[1]) / int(fraction[2])
+        if is_number(value) and low <= value <= high:
+            return float(value)
+        match = re.fullmatch(r"1/(\w)(?:(?:\*\*|\^)(\d*\.?\d+))?", str(value).replace(" ", ""))
+        letters = {letter.lower(): letter for letter in schedules}
+        if match and match[1].lower() in letters and 0 < (power := float(match[2] or 1)) <= 1:
+            return f"1/{letters[match[1].lower()]}" + (f"**{power}" if power < 1 else "")
+        raise Invalid(expected)
+
+    return check
+
+
+def whole(low: int, high: int) -> Check:
+    def check(value: Any) -> int:
+        if is_number(value) and low <= value <= high and value == math.floor(value):
+            return int(value)
+        raise Invalid(f"must be a whole number from {low:,} to {high:,}")
+
+    return check
+
+
+def one_of(*choices: str) -> Check:
+    def check(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise Invalid(f"is not known. {suggest(str(value), choices)}".rstrip("."))
+        return str(value).lower()
+
+    return check
+
+
+def flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise Invalid("must be true or false")
+    return value
+
+
+def text(value: Any) -> str:
+    if isinstance(value, list | dict | None) or callable(value) or value == "":
+        raise Invalid("must be a name")
+    return str(value)
+
+
+def optional(check: Check) -> Check:
+    return lambda value: None if value is None else check(value)
+
+
+def _workers(value: Any) -> int:
+    if value == 0:
+        raise Invalid("must be a number of workers, or -1 for one on each core")
+    workers: int = whole(-1024, 1024)(value)
+    return workers
+
+
+def _costly_metrics(value: Any) -> list[str] | None:
+    names = list(map(one_of(*COSTLY), value if isinstance(value, list | tuple) else [value]))
+    return [name for name in COSTLY if name in names] or None
+
+
+unit = number(0, 1)
+positive = whole(1, 10**9)
+count = whole(0, 10**9)
+
+# For the families to pick from.
+SHARED_KEYS = {
+    "epsilon": Key(
+        number(0, 1, "kN"), "exploration: a number, 1/k or 1/N**0.5", label="Exploration ε"
+    ),
+    "epsilon_final": Key(optional(unit), "where a linear decay of epsilon ends"),
+    "epsilon_decay": Key(optional(positive), "how much of the budget that takes; by default all"),
+    "gamma": Key(unit, "discount", is_task=True, label="Discount γ"),
+    "steps": Key(optional(positive), "the budget of a run, in place of episodes", is_task=True),
+    "eval_episodes": Key(
+        optional(whole(1, 10_000)), "greedy episodes in a sampled evaluation", is_task=True
+    ),
+    "eval_steps": Key(optional(positive), "cap on an evaluation episode's length", is_task=True),
+    "max_episode_steps": Key(optional(positive), "cap on one episode's length", is_task=True),
+    "burn_in": Key(optional(count), "how much of the budget mean scores leave out", is_task=True),
+    "watch_state": Key(
+        optional(text), "also follow this state's estimate", is_task=True, is_text=True
+    ),
+    "measure": Key(
+        optional(_costly_metrics),
+        f"curves that cost time: any of [{','.join(COSTLY)}]",
+        is_task=True,
+        is_incidental=True,
+    ),
+    "record_every": Key(
+        optional(positive),
+        "thins the curves; by default to 1,000 points",
+        is_task=True,
+        is_incidental=True,
+        is_quiet=True,
+    ),
+}
+
+
+def shared(*names: str) -> dict[str, Key]:
+    return {name: SHARED_KEYS[name] for name in names}
+
+
+ARM_KEYS = {
+    "label": Key(
+        optional(text), "replaces the algorithm's name in tables and legends", is_text=True
+    ),
+    "seeds": Key(whole(1, MAX_RUNS), "how many seeds, from 0"),
+    "seed": Key(optional(whole(0, MAX_SEED)), "exactly these seeds instead"),
+}
+
+# These apply to a sweep as a whole, and change no number.
+OPTION_KEYS = {
+    "out": Key(optional(text), "the output folder", is_text=True),
+    "overwrite": Key(flag, "true lets this sweep replace a different one in `out`"),
+    "raw": Key(flag, "false skips history.csv"),
+    "plot": Key(flag, "false skips the figures"),
+    "style": Key(
+        optional(text), "of the figures: slides, or a matplotlib style's name or file", is_text=True
+    ),
+    "log_updates": Key(flag, "true lists each update of the first seed in updates.csv"),
+    "progress": Key(flag, "false hides the progress bar"),
+    "n_jobs": Key(_workers, "workers; -1 is one on each core"),
+    "backend": Key(
+        one_of("auto", "threading", "loky", "dask"), "threading, loky or dask; by default what fits"
+    ),
+    "address": Key(optional(text), "of a Dask scheduler; without it, backend=dask starts its own"),
+}
+
+
+# What people also call the keys.
+_OTHER_NAMES = {
+    "alpha": "a lr eta learning_rate step step_size stepsize",
+    "gamma": "g y discount discount_factor discount_rate",
+    "epsilon": "e eps explore exploration",
+    "lam": "l lambda_ _lambda lambd lamb lamda lmbda lmbd lmb trace_decay",
+    "n": "n_step n_steps nstep nsteps steps",
+    "policy": "pi target target_policy",
+    "behavior": "b mu behaviour behavior_policy behaviour_policy",
+}
+MEANINGS = {name: key for key, names in _OTHER_NAMES.items() for name in names.split()}
+
+
+def checked(key: str, value: Any, keys: Mapping[str, Key]) -> Any:
+    """The value in its one spelling. Keys of a user's own algorithm pass as they are."""
+    try:
+        return keys[key].check(value) if key in keys else value
+    except Invalid as expected:
+        message = f"{key}={spelled(value)} {expected}"
+        raise InputError(message if message.endswith("?") else f"{message}.") from None
+
+
+def spelled(value: Any) -> str:
+    """A value as it is typed on the command line."""
+    if type(value) in (str, int):
+        return str(value)
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(spelled, value))}]"
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return getattr(value, "__name__", None) or str(value)

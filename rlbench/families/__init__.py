@@ -1,0 +1,67 @@
+"""The families of learners, and all that they declare.
+
+Each folder here has a `FAMILY`.
+Another package adds one as an entry point of `rlbench.families`.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Collection, Iterator
+from importlib.metadata import entry_points
+
+from rlbench.engine.family import Family
+from rlbench.engine.keys import ARM_KEYS, OPTION_KEYS, Key
+from rlbench.engine.quantities import QUANTITIES as SHARED_QUANTITIES
+from rlbench.engine.quantities import Quantity, split
+from rlbench.errors import InputError, suggest
+
+
+def _installed() -> Iterator[Family]:
+    for point in sorted(entry_points(group="rlbench.families")):
+        try:
+            yield point.load()
+        except Exception as error:
+            raise InputError(f"The family {point.value} cannot be loaded: {error}") from None
+
+
+_FOLDERS = sorted((folder.name for folder in pkgutil.iter_modules(__path__)), reverse=True)
+FAMILIES: list[Family] = [
+    *(importlib.import_module(f"{__name__}.{name}").FAMILY for name in _FOLDERS),
+    *_installed(),
+]
+
+# Where families give one name two meanings, these have the first.
+KEYS: dict[str, Key] = {}
+QUANTITIES: dict[str, Quantity] = dict(SHARED_QUANTITIES)
+AXES = {"episode": "Episode", "step": "Environment step"}
+for _family in FAMILIES:
+    KEYS |= {**_family.keys, **KEYS}
+    QUANTITIES |= {**_family.quantities, **QUANTITIES}
+    AXES |= {**_family.axes, **AXES}
+KEYS |= ARM_KEYS | OPTION_KEYS
+
+
+def family_of(kind: str) -> Family:
+    by_kind = {kind: family for family in FAMILIES for kind in family.kinds}
+    if kind not in by_kind:
+        raise InputError(f"algo.kind={kind} is not known. {suggest(str(kind), by_kind)}")
+    return by_kind[kind]
+
+
+def quantity(name: str) -> Quantity:
+    """Of a metric or a score. One that nothing declares is a metric of a user's function."""
+    metric = name if name in QUANTITIES else split(name)[1]
+    return QUANTITIES.get(metric) or Quantity(heading=metric, spans=("late", "mean"), is_noisy=True)
+
+
+def is_share(name: str) -> bool:
+    """Whether each run's value of a metric or a score is 0 or 1. A mean of such is not."""
+    return quantity(name).is_share and split(name)[0] in ("", "final")
+
+
+def leading_metric(scores: Collection[str]) -> str | None:
+    """The one that ranks settings with these scores. None for prediction without a truth."""
+    ranking = (
+        name for name, each in QUANTITIES.items() if each.priority and f"mean_{name}" in scores
+    )
+    return max(ranking, key=lambda name: QUANTITIES[name].priority, default=None)

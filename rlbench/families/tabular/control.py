@@ -1,0 +1,146 @@
+"""Runs a tabular control method, and judges its Q."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rlbench.arrays import Floats
+from rlbench.engine import truth
+from rlbench.engine.algorithm import Algorithm
+from rlbench.engine.block import Block, Keys
+from rlbench.engine.control import Measures
+from rlbench.engine.episode import Exploration
+from rlbench.engine.meter import Meter
+from rlbench.engine.workspace import schedule_power
+from rlbench.envs.model import Mdp, Problem, Stepped
+from rlbench.errors import InputError, suggest
+from rlbench.families.tabular.callbacks import callback
+from rlbench.families.tabular.gauges import EARNED, REGRET, Gauges, NoGauges
+from rlbench.families.tabular.policy import TablePolicy, sampled_return
+from rlbench.families.tabular.runner import Played, TabularRunner
+
+if TYPE_CHECKING:
+    from rlbench.policy import Env
+
+GREEDY = ("greedy_optimal", "greedy_terminates", "greedy_regret")
+SAMPLED = ("eval_return", "truncated_evaluations")
+JUDGED_AT_ONCE = 2**18  # numbers
+
+
+class ControlRunner(TabularRunner):
+    def __init__(
+        self, algorithm: Algorithm, problem: Problem, keys: Keys, reported: Mapping[str, str]
+    ) -> None:
+        super().__init__(algorithm, problem, keys, reported)
+        if self.target and not isinstance(problem, Stepped):
+            truth.visited_states(problem, self.target, None, self.gamma)
+        self.watched = np.zeros((0, 0))
+        if (action := keys["watch_action"]) is not None:
+            if action not in problem.actions:
+                hint = suggest(action, problem.actions)
+                raise InputError(f"watch_action: there is no action {action!r}. {hint}")
+            self.watched = (problem.action_ids == problem.actions.index(action)).astype(float)
+        per_episode = (*["first_action_share"] * (action is not None), *reported.values())
+
+        self.exploration = self._exploration()
+        self.measures = Measures(problem, self.measuring, per_episode, target=self.target)
+        self.has_regret = isinstance(problem, Mdp) and keys["regret"]
+        self.layout = self.measures.layout(GREEDY * self.has_regret, self.exploration.final)
+        # The gauges that need a look at the table. Playing needs the run's live environment.
+        self._probed = tuple(set(self.measures.gauges) - {"reward_rate", "cumulative_regret"})
+        self._probes = bool(self._probed) or isinstance(problem, Stepped)
+
+    @property
+    def releases_gil(self) -> bool:
+        return super().releases_gil and not self._probes
+
+    def policy(self, seed: int, env: "Env | None") -> TablePolicy:
+        played = self.play(np.array([seed]), self.is_worth_compiling)
+        Q = played.finals[0].reshape(self.problem.legal.shape)
+        return TablePolicy(self.problem, Q, seed).playing_in(env, *played.envs)
+
+    def _exploration(self) -> Exploration:
+        epsilon, final = self.keys.get("epsilon", 0.0), self.keys.get("epsilon_final")
+        if isinstance(epsilon, str):
+            counter = "episode_power" if "k" in epsilon else "visit_power"
+            return Exploration()._replace(**{counter: schedule_power(epsilon)})  # type: ignore[arg-type]
+        if final is None:
+            return Exploration(epsilon, epsilon)
+        return Exploration(epsilon, final, self.keys["epsilon_decay"], self.budget.by_steps)
+
+    def _meter(self, runs: int) -> Meter:
+        return self.measures.meter(runs)
+
+    @contextmanager
+    def _instruments(self, played: Played) -> Iterator[tuple[Any, ...]]:
+        measures = self.measures
+        if not (measures.gauges or self._probes):
+            yield NoGauges(), self.watched
+            return
+        readings = np.zeros((len(played.seeds), 2, len(measures.marks)))
+        played.readings = {
+            "reward_rate": readings[:, EARNED],
+            "cumulative_regret": readings[:, REGRET],
+        }
+        marks, probe = np.append(measures.marks, -1), _Probe(measures, self._probed, played)
+        with ExitStack() as stack:
+            look = stack.enter_context(callback(probe.look)) if self._probes else None
+            yield Gauges(marks, self.budget.by_steps, measures.gaps, readings, look), self.watched
+        probe.judge()
+
+    def _block(self, played: Played, raw: bool) -> Block:
+        problem, readings = self.problem, played.readings
+        Q = played.finals.reshape(len(played.seeds), *problem.legal.shape)
+        scores = self.measures.judge(Q, ("q_rms", "eval_return"))
+        if isinstance(problem, Stepped):
+            scores = {name: readings[name][:, -1] for name in SAMPLED}
+        if "eval_return" in scores:
+            scores["final_eval_return"] = scores["eval_return"]
+        if self.has_regret and isinstance(problem, Mdp):
+            scores |= zip(GREEDY, truth.greedy_judge(problem, self.gamma)(Q), strict=True)
+        values = played.finals.compress(problem.legal.ravel(), axis=1)
+        return self.measures.block(
+            self.layout,
+            played.seeds,
+            raw,
+            played.meter,
+            readings,
+            scores,
+            values=values,
+            is_sound=self._is_sound(values),
+        )
+
+
+class _Probe:
+    """Copies the table at each mark, and judges many copies at once."""
+
+    def __init__(self, measures: Measures, gauges: tuple[str, ...], played: Played) -> None:
+        self._measures, self._gauges, self._played = measures, gauges, played
+        self._shape = played.space.table.shape
+        self._waiting: list[tuple[int, int, Floats]] = []
+        self._plays_at = measures.points if "eval_return" in gauges else measures.points[-1:]
+        for name in {*gauges, *SAMPLED}:
+            played.readings[name] = np.zeros((len(played.seeds), len(measures.marks)))
+
+    def look(self, run: int, mark: int) -> None:
+        measures, played = self._measures, self._played
+        Q = played.space.tables.scored().reshape(self._shape).copy()
+        if isinstance(measures.problem, Stepped) and measures.marks[mark] in self._plays_at:
+            seed, spent = int(played.seeds[run]), int(measures.marks[mark])
+            found = sampled_return(measures, Q, played.envs[0], seed, spent)
+            for name, value in zip(SAMPLED, found, strict=True):
+                played.readings[name][run, mark] = value
+        if self._gauges:
+            self._waiting.append((run, mark, Q))
+            if len(self._waiting) * Q.size >= JUDGED_AT_ONCE:
+                self.judge()
+
+    def judge(self) -> None:
+        if self._waiting:
+            runs, marks, tables = zip(*self._waiting, strict=True)
+            for name, values in self._measures.judge(np.array(tables), self._gauges).items():
+                if name in self._gauges:
+                    self._played.readings[name][runs, marks] = values
+        self._waiting.clear()

@@ -1,0 +1,125 @@
+"""A tabular method as a sweep sees it: its keys on a problem, and its runner."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rlbench.arrays import Ints
+from rlbench.engine.algorithm import Algorithm, builtin
+from rlbench.engine.block import Keys, Runner
+from rlbench.engine.budget import complete
+from rlbench.engine.family import Asked, Family, Method
+from rlbench.engine.truth import PolicyName
+from rlbench.envs.model import Log, Problem, Stepped
+from rlbench.errors import InputError, suggest
+from rlbench.families.tabular import CONTROL, PREDICTION
+from rlbench.families.tabular.control import ControlRunner
+from rlbench.families.tabular.prediction import PredictionRunner
+from rlbench.families.tabular.runner import YIELDING, TabularRunner
+from rlbench.sources import digest
+
+EXPLORATION = ("epsilon", "epsilon_final", "epsilon_decay")
+_SHARED = ("gamma", "max_episode_steps", "record_every", "init", "episodes", "burn_in")
+_KEYS_OF_KIND = {
+    PREDICTION: (*_SHARED, "policy", "watch_state", "flip_at"),
+    CONTROL: (*_SHARED, *EXPLORATION, "watch_action", "regret"),
+}
+_POLICIES = ("policy", "behavior")
+PLAIN_STEPS = 10_000  # so many steps of a log, in all of a method's runs, beat the compiler
+
+
+class TabularMethod(Method):
+    def __init__(
+        self, family: Family, node: Mapping[str, Any], algorithm: Algorithm | None = None
+    ) -> None:
+        super().__init__(family, node)
+        self.algorithm = algorithm or builtin(node["kind"], node["function"])
+
+    def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
+        keys = self._hyperparameters(asked)
+        names = [name for name in _KEYS_OF_KIND[self.aim] if name not in keys]
+        if isinstance(problem, Log) and "policy" in names:
+            names.remove("policy")  # whatever policy made the log is the one evaluated
+        keys |= self.values([*names, *self._set_by_choice(problem, asked)], asked)
+        if "steps" in keys and "steps" not in asked.taken:
+            del keys["episodes"]
+
+        if isinstance(problem, Log):
+            self._complete_for_log(problem, keys)
+        if "behavior" in keys:
+            keys["behavior"] = keys["behavior"] or "uniform"
+        if keys.get("policy", "") is None and self.algorithm.needs_policy:
+            keys["policy"] = "uniform"
+        if keys["init"] is None and problem.initial_values is None:
+            keys["init"] = 0.0
+        if keys.get("episodes") == 0 and self.aim == CONTROL:
+            raise InputError("episodes=0 leaves nothing to measure. Give 1 or more.")
+        complete(problem, keys, self.node.get("ignores", {}))
+        return keys
+
+    def _hyperparameters(self, asked: Asked) -> dict[str, Any]:
+        return self.values(self.algorithm.keys, asked)
+
+    def _set_by_choice(self, problem: Problem, asked: Asked) -> Collection[str]:
+        """The keys that a setting has only if they are set."""
+        names = ["steps"] * ("episodes" not in asked.given)
+        if self.aim == CONTROL:
+            names += ["watch_state", "measure"] + ["eval_steps"] * (not isinstance(problem, Log))
+            names += ["eval_episodes"] * isinstance(problem, Stepped)
+        yielded = set(YIELDING).intersection(asked.taken)
+        return [
+            name for name in names if asked.config.get(name) is not None and name not in yielded
+        ]
+
+    def _complete_for_log(self, log: Log, keys: dict[str, Any]) -> None:
+        if not log.has_actions and (self.aim == CONTROL or "behavior" in keys):
+            raise InputError(f"algo={self.name} needs actions, and these episodes have none.")
+        if keys.get("behavior", "") is None:
+            raise InputError(
+                f"algo={self.name} needs the policy that made these episodes. "
+                "Give behavior=uniform, or behavior=FILE.csv."
+            )
+        lengths = np.diff(log.first_step)
+        keys["max_episode_steps"] = keys["max_episode_steps"] or int(lengths.max())
+        budget, held = "episodes", len(lengths)
+        if "episodes" not in keys:
+            budget, held = "steps", lengths.clip(max=keys["max_episode_steps"]).sum()
+        keys[budget] = held if keys[budget] is None else keys[budget]
+        if keys[budget] > held:
+            raise InputError(f"{budget}={keys[budget]}, but the log holds only {held:,}.")
+
+    def runner(self, problem: Problem, keys: Keys) -> Runner:
+        keys = {**keys, **{key: _policy(problem, key, keys.get(key)) for key in _POLICIES}}
+        make = PredictionRunner if self.aim == PREDICTION else ControlRunner
+        return make(self.algorithm, problem, keys, self._reported(problem, keys))
+
+    def _reported(self, problem: Problem, keys: Keys) -> dict[str, str]:
+        return {}
+
+    def inputs(self, problem: Problem, keys: Keys) -> str:
+        policies = [_policy(problem, key, keys.get(key)) for key in _POLICIES]
+        return digest(self.algorithm.identity, str(policies))
+
+    def prepare(self, runs: Sequence[tuple[Runner, Ints]]) -> None:
+        on_logs = [(r, seeds) for r, seeds in runs if isinstance(r.problem, Log)]
+        steps = sum(len(seeds) * len(getattr(r.problem, "state", ())) for r, seeds in on_logs)
+        for runner, _ in on_logs:
+            assert isinstance(runner, TabularRunner)
+            runner.is_worth_compiling = steps > PLAIN_STEPS
+
+
+def _policy(problem: Problem, key: str, name: str | None) -> PolicyName | None:
+    known = ("uniform", "optimal", *problem.policies)
+    if name is None or name in known:
+        return PolicyName(name) if name else None
+    try:
+        path = Path(os.path.expanduser(name))  # noqa: PTH111, as Path's can raise
+        return PolicyName(name, digest(path.read_bytes()))
+    except OSError as error:
+        raise InputError(
+            f"{key}={name} is not a known policy, nor a file to read ({error.strerror}). "
+            + suggest(name, known)
+        ) from None

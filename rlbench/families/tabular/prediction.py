@@ -1,0 +1,98 @@
+"""Runs a prediction method, and measures V against the truth."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from rlbench.arrays import padded
+from rlbench.engine import truth
+from rlbench.engine.algorithm import Algorithm
+from rlbench.engine.block import Block, Entries, Keys, Layout
+from rlbench.engine.budget import POINTS, is_stream, recorded_points, time_limit
+from rlbench.engine.control import watched_state
+from rlbench.engine.drivers import Errors, Tape
+from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
+from rlbench.engine.truth import PolicyName
+from rlbench.envs.model import Mdp, Problem
+from rlbench.families.tabular.gauges import NoGauges
+from rlbench.families.tabular.runner import Played, TabularRunner
+
+# V changes only between calls, so a stream comes in pieces: enough for a curve, yet long enough
+# for returns and traces.
+FEWEST_PIECES, USUAL_PIECE = 50, 100
+LONGEST_PIECE = 10**8
+
+
+class PredictionRunner(TabularRunner):
+    def __init__(
+        self, algorithm: Algorithm, problem: Problem, keys: Keys, reported: Mapping[str, str]
+    ) -> None:
+        super().__init__(algorithm, problem, keys, reported)
+        behavior: PolicyName | None = keys.get("behavior") or self.target
+        values = truth.state_values(problem, self.target, self.gamma)
+        if self.target:
+            visited = truth.visited_states(problem, self.target, behavior, self.gamma)
+            values = np.where(visited, values, np.nan)
+        self.truth, size = values, self.budget.size
+        self.counted = int(np.count_nonzero(~np.isnan(values)))
+        self.flip_at: int = size if keys["flip_at"] is None else keys["flip_at"]
+
+        entries = truth.state_entries(problem, self.target, self.gamma)
+        if self.flip_at < size:
+            entries = Entries(entries.states, None, -entries.exact)
+        metrics, lines, self.watched = (
+            ["rms"] * bool(self.counted),
+            [],
+            watched_state(problem, keys),
+        )
+        if self.watched >= 0:
+            metrics.append("estimate")
+            if not np.isnan(values[self.watched]):
+                metrics.append("squared_error")
+                if keys["flip_at"] is None:
+                    lines.append(("estimate", "exact", float(values[self.watched])))
+
+        has_variance, limit = True, keys["max_episode_steps"]
+        every = max(1, -(-size // POINTS))
+        self.piece = min(limit, LONGEST_PIECE)
+        if is_stream(problem, self.measuring):
+            limit = every = self.piece = max(every, min(USUAL_PIECE, -(-size // FEWEST_PIECES)))
+        is_weighed = keys.get("weighting") == "ordinary" and keys.get("behavior")
+        if is_weighed and isinstance(problem, Mdp):
+            worth = truth.ratio_square(problem, self.target, behavior, self.gamma, limit)
+            has_variance = worth <= max(size, 100)
+        self.layout = Layout(
+            axis=self.budget.axis,
+            points=recorded_points(0, size, keys["record_every"] or every),
+            metrics=(*metrics, *reported.values()),
+            more_scores=("truncated_episodes", "total_steps", "total_episodes"),
+            entries=entries,
+            truth=tuple(lines),
+            has_variance=has_variance,
+        )
+
+    def _meter(self, runs: int) -> Meter:
+        limit, metrics = time_limit(self.measuring), len(self.layout.metrics)
+        return new_meter(self.budget, limit, self.layout.points, runs, metrics, metrics, settled=9)
+
+    @contextmanager
+    def _instruments(self, played: Played) -> Iterator[tuple[Any, ...]]:
+        behavior = played.policies["behavior" if self.keys.get("behavior") else "policy"]
+        if behavior is None:  # a log scripts its own actions
+            behavior = truth.policy_table(self.problem, PolicyName("uniform"), self.gamma)
+        states, actions = np.empty(self.piece + 1, np.int64), np.empty(self.piece, np.int64)
+        squares, is_local = padded(len(self.truth)), self.algorithm.is_local
+        yield (
+            NoGauges(),
+            Tape(states, actions, np.empty(self.piece), behavior, self.flip_at),
+            Errors(self.truth, self.counted, squares, self.watched, is_local),
+        )
+
+    def _block(self, played: Played, raw: bool) -> Block:
+        values, meter = played.finals.compress(self.problem.action_counts, axis=1), played.meter
+        scores, is_sound = scores_from(meter, self.layout.metrics), self._is_sound(values)
+        return self.layout.block(
+            played.seeds, meter.curves, raw, scores, values, is_sound, late_extremes(meter)
+        )
