@@ -157,9 +157,11 @@ COMPILED_MISTAKES = [
     ("Q[far, :] = 1.0", "IndexError"),
     ("Q[np.arange(2) + far] = 1.0", "IndexError"),
     ("Q[0, 0] = Q[:, np.arange(2) + far].sum()", "IndexError"),
-    ("Q.flat[far] = 1", "IndexError"),
+    ("Q.ravel()[far] = 1", "IndexError"),
+    ("Q[0, 0] = apply(lambda Q, i: Q[i, 0], Q, far)", "IndexError"),
+    ("Q[0, 0] = max(map(lambda i: TABLE[i], [far]))", "IndexError"),
     ("Q[0, 0] = [1.0, 2.0][far]", "IndexError"),
-    ("Q[0, 0] = Q[0, far - far - 1]", "negative"),
+    ("Q[0, 0] = Q[0, 1 - far]", "IndexError"),
     ("Q[0, 0] = 1 // (far - far)", "ZeroDivisionError"),
     ("env.epsilon_greedy(Q, far)", "no such state"),
     ("max_value(Q, far)", "no such state"),
@@ -171,13 +173,26 @@ COMPILED_MISTAKES = [
 def test_a_compiled_mistake_points_at_its_line(write, caplog):
     cases = [f"if case == {i}: {line}" for i, (line, _) in enumerate(COMPILED_MISTAKES)]
     algo = write(
-        "import numpy as np; from rlbench.helpers import *\n"
+        "import numpy as np; from rlbench.helpers import *; "
+        "TABLE, apply = np.ones(2), lambda f, Q, i: f(Q, i)\n"
         "def learn(Q, env, traces, alpha, case=0, far=10**12):\n    " + "\n    ".join(cases)
     )
     keys = {"case": range(len(cases)), "alpha": "1/N", "seeds": 2, "env": EPISODES}
     messages = errors_of(rlbench.sweep(algo=algo, **keys))
     for i, (message, (_, expected)) in enumerate(zip(messages, COMPILED_MISTAKES, strict=True)):
         assert f"mine.py, line {i + 3} (`{cases[i]}`)" in message and expected in message
+    assert "plain Python" not in caplog.text
+
+
+def test_an_index_that_numba_cannot_check_is_left_to_python(write, caplog):
+    message = failure(write(f"{HEAD}    V.flat[10**12] = 1\n"))
+    assert "mine.py, line 2 (`V.flat[10**12] = 1`): IndexError" in message
+    assert "plain Python" in caplog.text and "use .ravel()" in caplog.text
+
+
+def test_a_negative_index_counts_from_the_end(write, caplog):
+    algo = write(f"{HEAD}    V[:] = (1.0, 2.0, 3.0)[len(rewards) - len(states)]\n")
+    assert set(values(algo)) == {3}
     assert "plain Python" not in caplog.text
 
 
@@ -190,8 +205,8 @@ def test_a_mistake_in_plain_python_points_at_its_line(write, caplog):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("Q[s][s - s - 1] = 0", "negative"),
-        ("Q[np.array([0, -1]), 0] = 0", "negative"),
+        ("Q[s][s - 10**6] = 0", "IndexError"),
+        ("Q[np.array([0, -(10**6)]), 0] = 0", "IndexError"),
         ("env.epsilon_greedy(Q, -1)", "no such state"),
         ("env.greedy(Q[s], s)", "whole table"),
         ("max_value(Q, 10**6)", "no such state"),

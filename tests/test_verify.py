@@ -239,8 +239,14 @@ def test_its_own_choices_cannot_follow_a_log(solution):
 
 
 def test_an_error_points_at_its_line(solution):
-    result = rlbench.verify(**solution("td", "rewards[t]", "rewards[t - 1]"))
-    assert not result and "mine.py, line 8" in result.error and "negative" in result.error
+    result = rlbench.verify(**solution("td", "rewards[t]", "rewards[t + 1]"))
+    assert not result and "mine.py, line 8" in result.error and "past the end" in result.error
+
+
+@pytest.mark.parametrize("array", ["rewards", "states"])
+def test_an_index_that_wraps_round_is_a_wrong_update(solution, array):
+    result = rlbench.verify(**solution("td", f"{array}[t]", f"{array}[t - 1]"))
+    assert not result and result.difference and not result.error
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from rlbench.arrays import Floats
 from rlbench.compiling import IS_COMPILING, Kernel
 from rlbench.engine.algorithm import DRIVERS, PREDICTION, Algorithm, is_estimate
 from rlbench.engine.drivers import Driver, Recorder, Tape
+from rlbench.engine.user.bounds import checking_bounds
 from rlbench.engine.user.compiled import Clock, Learner, obstacle
 from rlbench.engine.user.guards import guarded
 from rlbench.engine.user.loading import loaded
@@ -151,7 +152,10 @@ class UserAlgorithm(Algorithm):
     def _compile(self, arguments: tuple[Any, ...]) -> Driver:
         for name in self.signature.left_alone:
             raise TypeError(f"numba cannot take the default of {name}")
-        with warnings.catch_warnings(action="ignore", category=NumbaWarning):
+        with (
+            warnings.catch_warnings(action="ignore", category=NumbaWarning),
+            checking_bounds(self.snapshot),
+        ):
             return _kernel(self.snapshot, self.kind, self.name).specialised(*self._adapt(arguments))
 
     def _adapt(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -27,7 +27,6 @@ from numba.extending import is_jitted
 from rlbench.algorithms import schedules
 from rlbench.engine.generators import global_generators, is_generator, reseed
 from rlbench.engine.user import guards
-from rlbench.engine.user.indexing import GUARD, forward, with_guards, within
 from rlbench.engine.user.locations import Sources, is_own_file, lines_of, own_modules, place
 from rlbench.errors import InputError
 from rlbench.sources import digest
@@ -67,7 +66,7 @@ def take_snapshot(function: Callable[..., Any], files: Iterable[str] = ()) -> Sn
             _CanonicalPickler(canonical).dump(function)
     except (pickle.PicklingError, TypeError, NotImplementedError) as error:
         raise InputError(f"each run needs a copy of the globals that it uses: {error}.") from None
-    codes = [code for each in writer.functions for code in within(each.__code__)]
+    codes = [code for each in writer.functions for code in _within(each.__code__)]
     reached = {code.co_filename for code in codes} - writer.borrowed_files
     sources = {file: lines_of(file) for file in reached}
     _refuse_late_imports(codes, sources)
@@ -81,6 +80,14 @@ def take_snapshot(function: Callable[..., Any], files: Iterable[str] = ()) -> Sn
         frozenset(writer.helpers_used.union(_attributes(codes))),
         frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
     )
+
+
+def _within(code: CodeType) -> Iterator[CodeType]:
+    """The code, and that of every function defined inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _within(constant)
 
 
 def _attributes(codes: list[CodeType]) -> Iterator[str]:
@@ -139,13 +146,6 @@ def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
 
 
-def _function(make: Callable[..., FunctionType], arguments: Any, code: CodeType) -> FunctionType:
-    function = make(*arguments)
-    function.__code__ = code
-    function.__globals__[GUARD] = forward
-    return function
-
-
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
@@ -190,12 +190,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.borrowed_files.add(code.co_filename)
             function = FunctionType(code, function.__globals__, None, function.__defaults__)
         reduced = super().reducer_override(function)
-        if reduced is NotImplemented:
-            return reduced
-        self.functions.append(original)
-        make, arguments, *state = reduced
-        checked = with_guards(code, "".join(lines_of(code.co_filename)))
-        return _function, (make, arguments, checked), *state
+        if reduced is not NotImplemented:
+            self.functions.append(original)
+        return reduced
 
 
 class _CanonicalPickler(_Pickler):
