@@ -96,7 +96,8 @@ def _beside_the_corridor(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     write_corridor(tmp_path)
     yield
-    sys.modules.pop("corridor", None)
+    for name in ("corridor", "paying", "rules"):
+        sys.modules.pop(name, None)
     gymnasium.registry.pop("Corridor-v0", None)
 
 
@@ -141,6 +142,37 @@ def test_a_factory_and_the_ids_that_it_needs_reach_the_workers(cluster, monkeypa
     monkeypatch.setitem(gymnasium.registry, "Mine-v0", spec)
     factory = eval("lambda: gymnasium.make('Mine-v0')", {"gymnasium": gymnasium})
     assert_as_local(cluster, algo="q_learning", env=factory, seeds=6, episodes=5)
+
+
+HABITS = {
+    "shared variable": (
+        "level = 0\ndef take():\n    global level\n    taken, level = level, 0\n    return taken",
+        "import rules\ndef prize():\n    rules.level = 7\n    return rules.take()",
+    ),
+    "lock": (
+        "import threading\nLOCK = threading.Lock()",
+        "from rules import LOCK\ndef prize():\n    with LOCK: return 7",
+    ),
+    "import in a function": (
+        "LEVEL = 7",
+        "import rules\ndef prize():\n    from rules import LEVEL\n    return LEVEL",
+    ),
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_an_environments_modules_work_on_a_worker_as_they_do_here(cluster, tmp_path, habit):
+    """None of these survives cloudpickle.register_pickle_by_value."""
+    rules, top = HABITS[habit]
+    (tmp_path / "rules.py").write_text(rules)
+    (tmp_path / "paying.py").write_text(
+        f"{top}\nfrom corridor import Corridor\nclass Paying(Corridor):\n"
+        "    def step(self, action): return 1, prize(), True, False, {}"
+    )
+    from paying import Paying
+
+    result = cluster.sweep(algo="td0", env=Paying, alpha=1, seeds=2, episodes=1)
+    assert set(result.runs.status) == {"ok"} and result.values.value[0] == 7
 
 
 def test_a_users_algorithm_reaches_the_workers_and_so_do_edits(cluster, tmp_path):

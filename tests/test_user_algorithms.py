@@ -316,6 +316,20 @@ def test_a_run_depends_on_its_seed_alone(write, caplog, text):
     assert before == (np.random.get_state()[1].tolist(), random.getstate())
 
 
+def test_a_module_and_its_functions_share_their_variables(write, uncompiled):
+    write("import tally.count\n", "tally/__init__.py")
+    write(
+        "import tally\ntotal = 0\ndef add():\n    global total\n    total += 1\n", "tally/count.py"
+    )
+    algo = write(f"import tally\n{HEAD}    tally.count.add()\n    V[:] = tally.count.total\n")
+    assert set(values(algo)) == {SMALL["episodes"]}
+
+
+def test_a_generator_with_a_fixed_seed_differs_from_run_to_run(write, uncompiled):
+    algo = write(f"import numpy\nrng = numpy.random.default_rng(0)\n{HEAD}    V[:] = rng.random()")
+    assert rlbench.sweep(algo=algo, **SMALL).runs.final_rms.nunique() == SMALL["seeds"]
+
+
 def test_an_edit_to_the_file_or_its_import_reruns_stored_runs(write, caplog):
     caplog.set_level("INFO")
     algo = write(f"from shift import BY\n{HEAD}    V[:] = BY\n")
@@ -327,6 +341,14 @@ def test_an_edit_to_the_file_or_its_import_reruns_stored_runs(write, caplog):
     identity = load_algorithm(algo, "").identity
     write(Path("mine.py").read_text() + "# a comment\n")
     assert load_algorithm(algo, "").identity != identity
+
+
+def test_compiled_code_follows_a_value_that_its_source_does_not_show(write, caplog):
+    algo = write(f"BY = float(open('by.txt').read())\n{HEAD}    V[:] = BY\n")
+    for by in (1, 2):
+        write(str(by), "by.txt")
+        assert set(values(algo)) == {by}
+    assert "plain Python" not in caplog.text
 
 
 def test_a_notebook_function_follows_its_globals_and_closure():

@@ -81,7 +81,7 @@ def seed_globals(seed: int) -> None:
 @contextmanager
 def borrowing_generators(others: Sequence[Any] = ()) -> Iterator[None]:
     """Holds the global generators and the others, and then leaves them as the caller had them."""
-    # Where NumPy gets its entropy, so that a `default_rng()` without a seed follows the run's.
+    # NumPy's entropy is patched, or a run that calls `default_rng()` could never be repeated.
     entropy: Any = np.random.bit_generator
     with _one_at_a_time:
         states = [(each, state_of(each)) for each in (*global_generators(), *others)]

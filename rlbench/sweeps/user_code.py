@@ -1,4 +1,8 @@
-"""Carries the user's own modules to workers that lack them."""
+"""Sends the source of the user's own modules to workers, which import it afresh for each sweep.
+
+cloudpickle.register_pickle_by_value would not do: an environment then pays wrong rewards if it sets
+another module's variable, and fails if it holds a lock or imports a module inside a function.
+"""
 
 import importlib.abc
 import importlib.machinery
@@ -10,84 +14,71 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
 
-from rlbench.engine.user.locations import is_own_file, own_modules
+from rlbench.engine.user.locations import file_of, own_modules
 
-
-class Source(NamedTuple):
-    path: str
-    text: bytes
+Modules = dict[str, tuple[Path, bytes]]  # each one's file and source, by name
 
 
-def _file(module: Any) -> Path | None:
-    # Not getattr, which would make a lazy module load.
-    file = vars(module).get("__file__") if type(module) is ModuleType else None
-    return Path(file) if isinstance(file, str) else None
-
-
-def loaded_sources() -> dict[str, Source]:
-    """The user's modules that this process has imported, by name."""
-    files = {name: _file(module) for name, module in list(sys.modules.items())}
+def loaded_sources() -> Modules:
+    files = {name: Path(file_of(module)) for name, module in own_modules().items()}
     return {
-        name: Source(str(file), file.read_bytes())
+        name: (file, file.read_bytes())
         for name, file in files.items()
-        if file and is_own_file(str(file)) and file.exists()
-        if name not in ("__main__", "__mp_main__")
+        if file.is_file() and name not in ("__main__", "__mp_main__")
     }
 
 
-def install(sources: dict[str, Source]) -> None:
-    """Lets a worker import these afresh: what an earlier sweep imported may have read old files."""
-    if _FINDER not in sys.meta_path:
-        sys.meta_path.insert(0, _FINDER)
-        _FINDER.resident = set(sys.modules)
-    imported = set(sys.modules) - _FINDER.resident
-    changed = {name.partition(".")[0] for name in imported if _has_changed(sys.modules.get(name))}
-    changed -= {name.partition(".")[0] for name in _FINDER.resident}  # they cannot go in part
-    libraries = {name for name in imported if name.partition(".")[0] in changed}
-    for stale in (own_modules().keys() & imported) | libraries | _FINDER.loaded:
-        sys.modules.pop(stale, None)
-    _FINDER.sources, _FINDER.installed_at = sources, time.time()
-    _FINDER.loaded.clear()
-    importlib.invalidate_caches()
-
-
-def _has_changed(module: Any) -> bool:
-    """Since the last sweep began."""
-    with suppress(OSError):
-        return (file := _file(module)) is not None and file.stat().st_mtime > _FINDER.installed_at
-    return False
-
-
-class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
-        self.resident: set[str] = set()  # the modules that the worker had before any sweep
-        self.loaded: set[str] = set()
-        self.installed_at = 0.0
+        self._sent: Modules = {}
+        self._resident: set[str] = set()  # the modules that the worker had before any sweep
+        self._installed_at = 0.0
+
+    def install(self, sent: Modules) -> None:
+        """Forgets the user's modules, which may have read old files, and any edited library."""
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+            self._resident = set(sys.modules)
+        imported = sys.modules.keys() - self._resident
+        edited = set(map(_package, filter(self._is_edited, imported)))
+        edited -= set(map(_package, self._resident))  # they cannot go in part
+        own = own_modules().keys() | self._sent.keys()
+        for name in imported:
+            if name in own or _package(name) in edited:
+                sys.modules.pop(name, None)
+        self._sent, self._installed_at = sent, time.time()
+        importlib.invalidate_caches()
+
+    def _is_edited(self, name: str) -> bool:
+        with suppress(OSError):
+            file = file_of(sys.modules.get(name))
+            return bool(file) and Path(file).stat().st_mtime > self._installed_at
+        return False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
-        if name in self.sources:
+        if name in self._sent:
             # Under the driver's path, so that a shared disk gives it the files beside it.
-            file = Path(self.sources[name].path)
-            folders = [str(file.parent)] if file.name == "__init__.py" else None
-            return importlib.util.spec_from_file_location(
-                name, file, loader=self, submodule_search_locations=folders
-            )
-        if any(known.startswith(f"{name}.") for known in self.sources):  # a namespace package
+            return importlib.util.spec_from_file_location(name, self._sent[name][0], loader=self)
+        if any(known.startswith(f"{name}.") for known in self._sent):  # a namespace package
             found = importlib.machinery.PathFinder.find_spec(name, path)
             return found or importlib.machinery.ModuleSpec(name, None, is_package=True)
         return None
 
+    def is_package(self, name: str) -> bool:
+        return self._sent[name][0].name == "__init__.py"
+
     def exec_module(self, module: ModuleType) -> None:
-        path, text = self.sources[module.__name__]
-        self.loaded.add(module.__name__)
-        lines = importlib.util.decode_source(text).splitlines(keepends=True)
-        linecache.cache[path] = (len(text), None, lines, path)
-        exec(compile(text, path, "exec"), vars(module))
+        file, source = self._sent[module.__name__]
+        lines = importlib.util.decode_source(source).splitlines(keepends=True)
+        linecache.cache[str(file)] = (len(source), None, lines, str(file))
+        exec(compile(source, file, "exec"), vars(module))
 
 
-_FINDER = _Finder()
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+install = _Importer().install

@@ -8,6 +8,7 @@ import sysconfig
 import traceback
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.machinery import NamespaceLoader
 from pathlib import Path
 from types import ModuleType
 
@@ -39,19 +40,23 @@ def is_own_file(file: str) -> bool:
     return file.endswith(".py") and _is_own_folder(file.replace("\\", "/").rpartition("/")[0])
 
 
+def file_of(module: object) -> str:
+    # Not getattr, which would make a lazy module load.
+    return str(vars(module).get("__file__") or "") if type(module) is ModuleType else ""
+
+
 def own_modules() -> dict[str, ModuleType]:
     """The imported modules that are neither installed nor part of Python."""
 
-    def is_own(variables: Mapping[str, object]) -> bool:
-        if file := variables.get("__file__"):
-            return is_own_file(str(file)) or variables.get("__name__") == LOADED
-        folders = variables.get("__path__")  # a package without __init__.py
-        return type(folders).__name__ == "_NamespacePath" and any(map(_is_own_folder, folders))  # type: ignore[call-overload]
+    def is_own(module: ModuleType) -> bool:
+        if isinstance(vars(module).get("__loader__"), NamespaceLoader):  # no __init__.py
+            return any(map(_is_own_folder, module.__path__))
+        return is_own_file(file_of(module)) or vars(module).get("__name__") == LOADED
 
     return {
         name: module
         for name, module in list(sys.modules.items())
-        if type(module) is ModuleType and is_own(vars(module)) and module.__name__ == name
+        if type(module) is ModuleType and is_own(module) and module.__name__ == name
     }
 
 

@@ -125,9 +125,8 @@ def _refuse_late_imports(codes: list[CodeType], sources: Sources) -> None:
 
 def _new_generator(kind: type) -> Any:
     """One that follows the run's seed."""
-    seed = random.getrandbits(32)
     generator = np.random.default_rng(0) if kind is np.random.Generator else kind()
-    reseed(generator, seed)
+    reseed(generator, random.getrandbits(32))
     return generator
 
 
@@ -146,35 +145,56 @@ def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return functools.lru_cache(**options)(function)
 
 
+class _Reduced:
+    """Loads as whatever these parts of a `__reduce__` make."""
+
+    def __init__(self, *parts: Any) -> None:
+        self._parts = parts
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._parts
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Each departure from plain cloudpickle says what would go wrong without it."""
+
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.functions: list[FunctionType] = []
-        self._own = {"__main__", *own_modules()}
         self.borrowed_files: set[str] = set()
         self.helpers_used: set[str] = set()  # by their own names, whatever they were imported as
         self.uses_library = False
+        # `module.x` and the global x of that module's functions would be two variables.
+        self._modules: dict[ModuleType, _Reduced] = {}
+        for name, module in own_modules().items():
+            empty = _Reduced(ModuleType, (name,), {"__package__": module.__package__})
+            self._modules[module] = empty
+            self.globals_ref[id(vars(module))] = _Reduced(vars, (empty,))
+        self._own = {"__main__", *(module.__name__ for module in self._modules)}
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, ModuleType) or callable(obj):
             home = getattr(obj, "__name__" if isinstance(obj, ModuleType) else "__module__", None)
             is_library = home in sys.modules and home not in self._own
             self.uses_library |= is_library and str(home).partition(".")[0] not in _VERSIONED
-        if is_generator(obj):
+        if isinstance(obj, ModuleType) and obj in self._modules:
+            variables = {name: v for name, v in vars(obj).items() if name != "__builtins__"}
+            return _itself, (self._modules[obj],), variables
+        if is_generator(obj):  # every seed would draw the same numbers
             if obj in global_generators():  # np.random.rand is a method of one
                 return _global_generator, (global_generators().index(obj),)
             return _new_generator, (type(obj),)
-        if isinstance(obj, CodeType):  # cloudpickle would drop its file name
+        if isinstance(obj, CodeType):  # errors would not name their file
             return marshal.loads, (marshal.dumps(obj),)
-        if is_jitted(obj):  # it is compiled anew, with checks
+        if is_jitted(obj):  # its indices would not be checked
             return _itself, (obj.py_func,)
-        if isinstance(obj, _CACHED) and obj.__module__ in self._own:  # else pickled by its name
+        if isinstance(obj, _CACHED) and obj.__module__ in self._own:  # runs would share the cache
             return _cached, (obj.__wrapped__, obj.cache_parameters())
         if isinstance(obj, FunctionType):
             return self._reduce_function(obj)
         reduced = super().reducer_override(obj)
         if isinstance(obj, type) and reduced is not NotImplemented and len(reduced) > 2:
-            # Without its tracking id, or else loading a copy would overwrite the user's class.
+            # With its tracking id, a copy would overwrite the user's class and hide later edits.
             make, (*definition, _, extra), *state = reduced
             return make, (*definition, None, extra), *state
         return reduced
@@ -186,7 +206,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if function.__module__ == guards.__name__:
             self.helpers_used.add(function.__name__)
         if str(function.__module__).startswith("rlbench.algorithms."):
-            # A built-in rule gets the same checks as its caller. cloudpickle takes a copy whole.
+            # A built-in rule's indices would not be checked. cloudpickle takes a copy whole.
             self.borrowed_files.add(code.co_filename)
             function = FunctionType(code, function.__globals__, None, function.__defaults__)
         reduced = super().reducer_override(function)
@@ -196,7 +216,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _CanonicalPickler(_Pickler):
-    """Gives the same bytes in every process, for hashing. They cannot be loaded."""
+    """Gives the same bytes in every process, for hashing. They cannot be loaded.
+
+    A hash of the source alone would miss the values of globals, which numba freezes in its cache.
+    """
 
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, str):  # equal strings are sometimes one object, and sometimes two
