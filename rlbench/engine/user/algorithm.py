@@ -14,6 +14,7 @@ from rlbench.arrays import Floats
 from rlbench.compiling import IS_COMPILING, Kernel
 from rlbench.engine.algorithm import DRIVERS, Algorithm
 from rlbench.engine.drivers import Driver, Tape
+from rlbench.engine.user.bounds import checking_bounds
 from rlbench.engine.user.compiled import Learner, obstacle
 from rlbench.engine.user.guards import guarded
 from rlbench.engine.user.loading import loaded
@@ -154,7 +155,10 @@ class UserAlgorithm(Algorithm):
     def _compile(self, arguments: tuple[Any, ...]) -> Driver:
         for name in self.signature.left_alone:
             raise TypeError(f"numba cannot take the default of {name}")
-        with warnings.catch_warnings(action="ignore", category=NumbaWarning):
+        with (
+            warnings.catch_warnings(action="ignore", category=NumbaWarning),
+            checking_bounds(self.snapshot),
+        ):
             return _kernel(self.snapshot, self.kind, self.name).specialised(*arguments)
 
     def _adapt(self, arguments: tuple[Any, ...], reported: tuple[str, ...]) -> tuple[Any, ...]:
