@@ -39,3 +39,18 @@ def _lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 type_callable(borrowed)(lambda context: lambda value: value)
 lower_builtin(borrowed, types.Any)(_lower)
+
+
+def local_record(record: T) -> T:
+    """In compiled code, a blank one like it on the stack, whose fields can stay in registers."""
+    return record
+
+
+def _lower_record(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    words = context.get_value_type(types.int64)
+    room = cgutils.alloca_once(builder, words, size=signature.args[0].size // 8)
+    return builder.bitcast(room, arguments[0].type)
+
+
+type_callable(local_record)(lambda context: lambda record: record)
+lower_builtin(local_record, types.Record)(_lower_record)

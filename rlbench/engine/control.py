@@ -91,10 +91,10 @@ class Measures:
         return truth.action_entries(self.problem, self._target, self.gamma)
 
     @property
-    def gaps(self) -> Floats:
-        """v*(s) - q*(s, a), if regret is measured, and else an empty table."""
+    def gaps(self) -> Floats | None:
+        """v*(s) - q*(s, a), if regret is measured."""
         if "cumulative_regret" not in self.gauges:
-            return np.empty((0, 0))
+            return None
         assert isinstance(self.problem, Mdp)
         return shortfalls(self.problem, truth.optimal_q(self.problem, self.gamma))[1]
 
@@ -187,16 +187,21 @@ class Measures:
         """`readings` are by run and mark: each gauge, with the reward so far for reward_rate."""
         held = meter.tallies.shape[1]
         found = scores_from(meter, (*EPISODIC, *self._per_episode)) | dict(scores)
-        recorded = self.marks.searchsorted(self.points)
+        is_same = len(self.marks) == len(self.points)  # a slice copies nothing
+        recorded = slice(None) if is_same else self.marks.searchsorted(self.points)
         for m, gauge in enumerate(self.gauges, held):
-            curve = readings[gauge].take(recorded, axis=1)
-            if gauge == "reward_rate":
-                curve = np.diff(curve, prepend=0) / np.diff(self.points, prepend=0)
+            curve = readings[gauge][:, recorded]
+            if gauge != "reward_rate":
+                meter.curves[:, m] = curve
+            else:
+                rate = meter.curves[:, m]
+                rate[:, 0] = curve[:, 0]
+                np.subtract(curve[:, 1:], curve[:, :-1], out=rate[:, 1:])
+                rate /= np.diff(self.points, prepend=0).astype(float)
                 for span, start in (("mean", self.budget.burn_in), ("late", self.budget.early)):
                     before = readings[gauge][:, self.marks.searchsorted(start)] if start else 0
                     earned = readings[gauge][:, -1] - before
                     found[f"{span}_{gauge}"] = earned / (self.budget.size - start)
-            meter.curves[:, m] = curve
         # A stream has no episodes to measure.
         curves, extremes = meter.curves[:, held * self.is_stream :], late_extremes(meter)
         return layout.block(

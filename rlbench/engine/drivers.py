@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
-from rlbench.engine.borrowing import borrowed
+from rlbench.engine.borrowing import borrowed, local_record
 from rlbench.engine.episode import Simulator
 from rlbench.engine.meter import LATEST, LENGTH, Meter
 
@@ -169,10 +169,12 @@ def control_driver(learn: Callable[..., None]) -> Driver:
         watched: Floats,  # [s, a]: 1 for the action whose share of first moves is a metric
     ) -> None:
         runs, env, Q, arguments, meter = borrowed((runs, env, Q, arguments, meter))
-        run = env.run
+        run = local_record(env.run)
+        env = Simulator(env.world, run, *env[2:])
         for i in range(len(runs.seeds)):
             _copy(runs.memory, runs.fresh)
             meter.begin_run(run, i)
+            env.gauges.between_episodes(run)
             while run.measured < meter.budget:
                 if runs.halt[0]:
                     raise InterruptedError
@@ -187,7 +189,7 @@ def control_driver(learn: Callable[..., None]) -> Driver:
                     share = watched[run.first_state, run.first_action]
                     meter.tallies[i, FIRST_ACTION, LATEST] = share
                 meter.hold(run, meter.spent(run))
-                env.gauges.after_episode(run, run.measured)
+                env.gauges.between_episodes(run)
             _copy(runs.finals[i], runs.tables.scored())
 
     return control

@@ -5,31 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.algorithms.acting import NO_ACTION, max_value
-from rlbench.algorithms.schedules import inverse_power
 from rlbench.arrays import Floats, Ints
-from rlbench.compiling import inlined, inlined_methods
+from rlbench.compiling import inlined_methods
 from rlbench.engine.meter import clear_episode, count_step
 from rlbench.engine.randomness import stream, uniform
 from rlbench.engine.worlds import Move, World
+from rlbench.families.tabular.exploration import Exploration
 from rlbench.families.tabular.gauges import Gauges, NoGauges
-
-
-class Exploration(NamedTuple):
-    """Epsilon goes linearly from `start` to `final`, or is 1/k**power, or is 1/N**power."""
-
-    start: float = 0.0
-    final: float = 0.0
-    decay: int = 1
-    by_steps: bool = False  # whether `decay` counts steps, or episodes
-    episode_power: float = 0.0
-    visit_power: float = 0.0
-
-
-@inlined
-def _linear(exploration: Exploration, done: int) -> float:
-    if done >= exploration.decay:
-        return exploration.final
-    return exploration.start + (exploration.final - exploration.start) * done / exploration.decay
 
 
 @inlined_methods
@@ -39,20 +21,16 @@ class Simulator(NamedTuple):
     world: World
     run: Any  # has the fields of meter.RUN
     action_counts: Ints
-    visits: Floats
     exploration: Exploration
     gamma: float
     gauges: Gauges | NoGauges = NoGauges()
 
     def prepare(self, seed: int, episode: int, limit: int) -> None:
-        run, exploration = self.run, self.exploration
+        run = self.run
         run.seed, run.episode, run.stream = seed, episode, stream(seed, episode)
         run.legal_actions, run.limit = 0, limit
         clear_episode(run)
-        if exploration.episode_power > 0:
-            run.epsilon = inverse_power(episode + 1.0, exploration.episode_power)
-        else:
-            run.epsilon = _linear(exploration, episode)
+        self.exploration.begin_episode(run)
 
     def reset(self) -> int:
         run = self.run
@@ -81,10 +59,8 @@ class Simulator(NamedTuple):
         return s_next, r, False, False
 
     def epsilon_greedy(self, Q: Floats, s: int) -> int:
-        epsilon = self.epsilon(s)
         ended = self.run.legal_actions == 0 and not self.run.truncated
-        if self.exploration.visit_power > 0 and not ended:
-            self.visits[s] += 1
+        epsilon = self.exploration.rate(self.run, s, not ended)
         a = self.world.scripted_action(self.run)
         if a >= 0:
             return a
@@ -103,10 +79,13 @@ class Simulator(NamedTuple):
             best += a * (Q[s, a] == top)
         return best if ties == 1 and self.world.allows(s, best) else self.best_action(Q, s)
 
+    # These two count with `while`, which shows the compiler that no index is negative.
+
     def best_action(self, Q: Floats, s: int) -> int:
-        first = self.first_action(s)
-        best, best_value, ties = first, Q[s, first], 1
-        for a in range(first + 1, Q.shape[1]):
+        best = a = self.first_action(s)
+        best_value, ties = Q[s, a], 1
+        while a + 1 < Q.shape[1]:
+            a += 1
             if not self.world.allows(s, a):
                 continue
             if Q[s, a] > best_value:
@@ -118,9 +97,10 @@ class Simulator(NamedTuple):
         return best
 
     def max_value(self, Q: Floats, s: int) -> float:
-        first = self.first_action(s)
-        best: float = Q[s, first]
-        for a in range(first + 1, Q.shape[1]):
+        a = self.first_action(s)
+        best: float = Q[s, a]
+        while a + 1 < Q.shape[1]:
+            a += 1
             best = Q[s, a] if Q[s, a] > best and self.world.allows(s, a) else best
         return best
 
@@ -146,12 +126,7 @@ class Simulator(NamedTuple):
         return self.best_action(policy, s)  # rounding left the probabilities just short of u
 
     def epsilon(self, s: int) -> float:
-        if self.exploration.visit_power > 0:
-            return inverse_power(self.visits[s] + 1, self.exploration.visit_power)
-        if self.exploration.by_steps:
-            return _linear(self.exploration, self.run.clock + self.run.steps)
-        epsilon: float = self.run.epsilon
-        return epsilon
+        return self.exploration.rate(self.run, s, False)
 
     def action_count(self, s: int) -> int:
         count: int = self.action_counts[s]

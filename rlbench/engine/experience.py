@@ -14,13 +14,14 @@ import numpy as np
 from rlbench.arrays import Floats
 from rlbench.engine.algorithm import Algorithm, is_estimate
 from rlbench.engine.block import Keys, Trial
-from rlbench.engine.episode import Exploration, Simulator
+from rlbench.engine.episode import Simulator
 from rlbench.engine.user.locations import AlgorithmError
 from rlbench.engine.workspace import Workspace
 from rlbench.engine.worlds import Move
 from rlbench.envs.model import Problem
 from rlbench.envs.tables import every_action
 from rlbench.families.tabular import PREDICTION
+from rlbench.families.tabular.exploration import ByEpisode
 
 END = 3  # the state that terminates
 SHAPE = (4, 3)  # states and actions
@@ -76,10 +77,10 @@ class _Script:
         return True
 
 
-class _Watched(Simulator):
-    def epsilon(self, s: int) -> float:
-        self.run.has_asked = True
-        return super().epsilon(s)
+class _Watched(ByEpisode):
+    def rate(self, run: Any, s: int, is_choice: bool) -> float:
+        run.has_asked = True
+        return super().rate(run, s, is_choice)
 
 
 class Learned(NamedTuple):
@@ -114,15 +115,13 @@ def learn(
     first, returned = estimates(), []
     run, exploration = (
         SimpleNamespace(has_asked=False, strays=False),
-        Exploration(*[keys["epsilon"]] * 2),
+        _Watched(*[keys["epsilon"]] * 2),
     )
     with np.errstate(all="ignore"):
         function, given = algorithm.new_run(seed, space.arguments), space.table
         for number, episode in enumerate(episodes):
             world: Any = _Script(episode, shape[1], dictates=keys["epsilon"] > 0)
-            env = _Watched(
-                world, run, problem.action_counts, space.visits, exploration, keys["gamma"]
-            )
+            env = Simulator(world, run, problem.action_counts, exploration, keys["gamma"])
             env.prepare(seed, number, 100)
             if algorithm.kind == PREDICTION:
                 states, actions = np.array(episode.states), np.array(episode.actions[:-1])

@@ -20,6 +20,7 @@ RUN = np.dtype(
         ("epsilon", "f8"),
         ("steps", "i8"),  # this and the next few are of the episode
         ("limit", "i8"),
+        ("due", "i8"),  # the steps after which the gauges are next read
         ("total", "f8"),
         ("discounted", "f8"),
         ("discount", "f8"),

@@ -55,12 +55,11 @@ class TableWorld(NamedTuple):
     pairs: NDArray[np.void]  # [s, a]
     outcomes: NDArray[np.void]
     thresholds: Floats
-    starts: Ints
+    starts: NDArray[np.uint32]  # unsigned, so that no index needs a test for being negative
     start_thresholds: Floats
 
     def start(self, run: Any) -> int:
-        s: int = self.starts[_draw(self.start_thresholds, 0, len(self.starts), run)]
-        return s
+        return int(self.starts[_draw(self.start_thresholds, 0, len(self.starts), run)] + 0)
 
     def move(self, run: Any, a: int) -> Move:
         pair = self.pairs[np.uint64(run.state), np.uint64(a)]
@@ -181,7 +180,7 @@ def _table_world(mdp: Mdp) -> TableWorld:
         pairs.reshape(mdp.legal.shape),
         outcomes,
         thresholds,
-        starts,
+        starts.astype(np.uint32),
         np.cumsum(mdp.start[starts]),
     )
 

@@ -14,7 +14,7 @@ import numpy as np
 from rlbench.arrays import Floats
 from rlbench.engine.algorithm import Algorithm, is_estimate
 from rlbench.engine.block import Update
-from rlbench.engine.episode import Exploration, Simulator
+from rlbench.engine.episode import Simulator
 from rlbench.engine.updates import watch_estimates
 from rlbench.engine.user.algorithm import UserAlgorithm
 from rlbench.engine.user.locations import AlgorithmError
@@ -22,6 +22,7 @@ from rlbench.engine.user.plain import PlainRun
 from rlbench.engine.workspace import Workspace
 from rlbench.engine.worlds import Move
 from rlbench.families.tabular import PREDICTION
+from rlbench.families.tabular.exploration import ByEpisode
 from rlbench.verification.experience import Episode, Trial
 
 
@@ -69,8 +70,7 @@ class Stage:
             world=self,  # type: ignore[arg-type]
             run=self.run,
             action_counts=trial.log.action_counts,
-            visits=self.space.visits,
-            exploration=Exploration(epsilon, epsilon),
+            exploration=ByEpisode(epsilon, epsilon),
             gamma=trial.keys["gamma"],
         )
 

@@ -48,10 +48,10 @@ class Learner:
             report(reporter, reporter.names, returned)
 
         def control(Q: Floats, env: Any, reporter: Reporter, own: tuple[Any, ...]) -> None:
-            _seed_libraries(reporter.run)
+            _seed_libraries(env.run)
             returned = learn(Q, GuardedEnv(env, Q.shape), *own)
             require_in_place(Q, returned)
-            report(reporter, reporter.names, returned)
+            report(Reporter(env.run, *reporter[1:]), reporter.names, returned)
 
         for function in functions:
             self._register(function, function)

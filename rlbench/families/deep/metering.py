@@ -33,7 +33,7 @@ class Metered:
         return np.asarray(self._runs["earned"] + self._runs["total"])
 
     def step(self, a: Ints) -> tuple[Floats, Singles, Bools]:
-        if len(self._gaps):
+        if self._gaps is not None:
             self.regret += self._gaps[self.s[:, 0].astype(np.int64), a]
         r, s_next, terminated = self._envs.step(a)
         self._steps.append((r, terminated, self._envs.just_ended))

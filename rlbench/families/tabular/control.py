@@ -11,12 +11,12 @@ from rlbench.engine import truth
 from rlbench.engine.algorithm import Algorithm
 from rlbench.engine.block import Block, Keys
 from rlbench.engine.control import Measures
-from rlbench.engine.episode import Exploration
 from rlbench.engine.meter import Meter
-from rlbench.engine.workspace import schedule_power
+from rlbench.engine.workspace import Workspace, schedule_power
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError, suggest
 from rlbench.families.tabular.callbacks import callback
+from rlbench.families.tabular.exploration import ByEpisode, ByStep, ByVisit, Exploration
 from rlbench.families.tabular.gauges import EARNED, REGRET, Gauges, NoGauges
 from rlbench.families.tabular.policy import TablePolicy, sampled_return
 from rlbench.families.tabular.runner import Played, TabularRunner
@@ -44,10 +44,13 @@ class ControlRunner(TabularRunner):
             self.watched = (problem.action_ids == problem.actions.index(action)).astype(float)
         per_episode = (*["first_action_share"] * (action is not None), *reported.values())
 
-        self.exploration = self._exploration()
         self.measures = Measures(problem, self.measuring, per_episode, target=self.target)
         self.has_regret = isinstance(problem, Mdp) and keys["regret"]
-        self.layout = self.measures.layout(GREEDY * self.has_regret, self.exploration.final)
+        epsilon = (
+            keys.get("epsilon") if keys.get("epsilon_final") is None else keys["epsilon_final"]
+        )
+        in_the_end = epsilon if isinstance(epsilon, float) else 0.0
+        self.layout = self.measures.layout(GREEDY * self.has_regret, in_the_end)
         # The gauges that need a look at the table. Playing needs the run's live environment.
         self._probed = tuple(set(self.measures.gauges) - {"reward_rate", "cumulative_regret"})
         self._probes = bool(self._probed) or isinstance(problem, Stepped)
@@ -61,14 +64,15 @@ class ControlRunner(TabularRunner):
         Q = played.finals[0].reshape(self.problem.legal.shape)
         return TablePolicy(self.problem, Q, seed).playing_in(env, *played.envs)
 
-    def _exploration(self) -> Exploration:
+    def _exploration(self, space: Workspace) -> Exploration:
         epsilon, final = self.keys.get("epsilon", 0.0), self.keys.get("epsilon_final")
         if isinstance(epsilon, str):
-            counter = "episode_power" if "k" in epsilon else "visit_power"
-            return Exploration()._replace(**{counter: schedule_power(epsilon)})  # type: ignore[arg-type]
+            power = schedule_power(epsilon)
+            return ByEpisode(power=power) if "k" in epsilon else ByVisit(power, space.visits)
         if final is None:
-            return Exploration(epsilon, epsilon)
-        return Exploration(epsilon, final, self.keys["epsilon_decay"], self.budget.by_steps)
+            return ByEpisode(epsilon, epsilon)
+        schedule = ByStep if self.budget.by_steps else ByEpisode
+        return schedule(epsilon, final, self.keys["epsilon_decay"])
 
     def _meter(self, runs: int) -> Meter:
         return self.measures.meter(runs)
@@ -87,7 +91,7 @@ class ControlRunner(TabularRunner):
         marks, probe = np.append(measures.marks, -1), _Probe(measures, self._probed, played)
         with ExitStack() as stack:
             look = stack.enter_context(callback(probe.look)) if self._probes else None
-            yield Gauges(marks, self.budget.by_steps, measures.gaps, readings, look), self.watched
+            yield Gauges(marks, self.budget.by_steps, readings, measures.gaps, look), self.watched
         probe.judge()
 
     def _block(self, played: Played, raw: bool) -> Block:

@@ -16,7 +16,7 @@ class NoGauges(NamedTuple):
     def before_step(self, run: Any, a: int) -> None:
         pass
 
-    def after_episode(self, run: Any, spent: int) -> None:
+    def between_episodes(self, run: Any) -> None:
         pass
 
 
@@ -26,28 +26,38 @@ class Gauges(NamedTuple):
 
     marks: Ints  # followed by one that is never reached
     by_steps: bool
-    gaps: Floats  # v*(s) - q*(s, a); empty unless regret is measured
     readings: Floats  # [run, EARNED or REGRET, mark]
+    gaps: Floats | None  # v*(s) - q*(s, a), if regret is measured
     probe: Callback | None  # gets the run and the mark, to look at the table
 
     def before_step(self, run: Any, a: int) -> None:
-        if self.by_steps and run.clock + run.steps == self.marks[run.mark]:
+        if run.steps == run.due:
             self.take_reading(run, run.earned + run.total)
-        if len(self.gaps):
-            run.regret += self.gaps[run.state, a]
+        _add_gap(self.gaps, run, a)
 
-    def after_episode(self, run: Any, spent: int) -> None:
-        if spent == self.marks[run.mark]:
+    def between_episodes(self, run: Any) -> None:
+        if run.measured == self.marks[run.mark]:
             self.take_reading(run, run.earned)
+        run.due = self.marks[run.mark] - run.clock if self.by_steps else -1
 
     def take_reading(self, run: Any, earned: float) -> None:
         self.readings[run.index, EARNED, run.mark] = earned
         self.readings[run.index, REGRET, run.mark] = run.regret
         _look(self.probe, run.index, run.mark)
         run.mark += 1
+        run.due = self.marks[run.mark] - run.clock
+
+
+# Numba decides these two tests by the argument's type, so that they cost nothing.
+
+
+@inlined
+def _add_gap(gaps: Floats | None, run: Any, a: int) -> None:
+    if gaps is not None:
+        run.regret += gaps[run.state, a]
 
 
 @inlined
 def _look(probe: Callback | None, index: int, mark: int) -> None:
-    if probe is not None:  # numba decides this by the argument's type
+    if probe is not None:
         probe.call(index, mark)

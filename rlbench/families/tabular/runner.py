@@ -16,7 +16,7 @@ from rlbench.engine.algorithm import Algorithm
 from rlbench.engine.block import Block, Keys, Runner, Trial, Update
 from rlbench.engine.budget import budget_of
 from rlbench.engine.drivers import Runs
-from rlbench.engine.episode import Exploration, Simulator
+from rlbench.engine.episode import Simulator
 from rlbench.engine.masks import Masks
 from rlbench.engine.meter import LATEST, RUN, Meter
 from rlbench.engine.seeding import refuse_unseeded, samples_of
@@ -26,6 +26,7 @@ from rlbench.engine.workspace import Workspace
 from rlbench.engine.worlds import open_world
 from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError
+from rlbench.families.tabular.exploration import ByEpisode, Exploration
 
 # A run has diverged when an estimate ends this many times larger than anything it was given.
 DIVERGED = 1e9
@@ -74,7 +75,6 @@ class TabularRunner(Runner):
             for key, name in named.items()
         }
         self.is_worth_compiling = True
-        self.exploration = Exploration()
         self._halt = np.zeros(1)
 
     @property
@@ -153,9 +153,7 @@ class TabularRunner(Runner):
         ):
 
             def arguments(run: Any) -> tuple[Any, ...]:
-                env = Simulator(
-                    world, run, counts, space.visits, self.exploration, self.gamma, gauges
-                )
+                env = Simulator(world, run, counts, self._exploration(space), self.gamma, gauges)
                 return runs, env, space.table, tuple(space.arguments.values()), meter, *instruments
 
             given, reported = arguments(padded(1, RUN).view(np.recarray)[0]), tuple(self.reported)
@@ -167,6 +165,9 @@ class TabularRunner(Runner):
                 given, driver = arguments(run), self.algorithm.plain_driver(reported)
             driver(*given)
         return played
+
+    def _exploration(self, space: Workspace) -> Exploration:
+        return ByEpisode()
 
     def _is_sound(self, values: Floats) -> Bools:
         is_learned = ~np.isneginf(values) if isinstance(self.problem, Stepped) else True
