@@ -5,9 +5,9 @@ import numpy as np
 from measure import fastest, show
 
 import rlbench
-from rlbench.sweeps.compose import Composer
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import Request, from_overrides
+from rlbench.configure.compose import Composer
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import Request, from_overrides
 
 ONE_STEP = ("td0", "off_policy_td", "sarsa", "expected_sarsa", "off_policy_sarsa", "double_q")
 

@@ -16,12 +16,12 @@ import numpy as np
 from scipy.stats import binomtest
 
 from rlbench.analysis.check.differences import compare
-from rlbench.analysis.check.sketch import Sketch, estimates_of, sample_of
+from rlbench.analysis.check.numbers import Numbers, estimates_of, sample_of
 from rlbench.analysis.experiment import experiment_names, find_experiment
 from rlbench.arrays import Floats, Ints
+from rlbench.configure.setting import Setting
 from rlbench.engine.block import Status
 from rlbench.engine.sums import TOTAL
-from rlbench.sweeps.setting import Setting
 
 # Stored and new runs: experiments, sweeps, subsets of seeds, and few stored runs topped up.
 SIZES = ((1000, 1000), (100, 100), (10, 10), (1000, 4), (32, 4), (1000, 1), (3, 100), (1, 100))
@@ -39,11 +39,11 @@ class Pool(NamedTuple):
     curves: Floats
     values: Floats
 
-    def sketch(self, runs: Ints) -> Sketch:
+    def numbers(self, runs: Ints) -> Numbers:
         parts = [estimates_of(list(map(str, range(len(a)))), a[:, runs]) for a in self]
         samples = [sample_of(row) for row in self.scores[:, runs]]
         exact = estimates_of([], np.empty((0, 1)))
-        return Sketch(np.arange(len(runs)), "", {}, "", samples, *parts, exact)
+        return Numbers(np.arange(len(runs)), "", {}, "", samples, *parts, exact)
 
 
 def chosen_settings(with_dqn: bool) -> list[Setting]:
@@ -95,7 +95,7 @@ def main() -> int:
             for name, pool in pools.items():
                 if old + new <= pool.scores.shape[1]:
                     runs = random.choice(pool.scores.shape[1], old + new, replace=False)
-                    pairs[name] = pool.sketch(runs[:old]), pool.sketch(runs[old:])
+                    pairs[name] = pool.numbers(runs[:old]), pool.numbers(runs[old:])
             table = compare(pairs)
             alarms += bool(table["changed"].any())
         low, high = binomtest(alarms, parsed.checks).proportion_ci()

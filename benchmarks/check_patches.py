@@ -28,7 +28,7 @@ PREDICTION, CONTROL, OFF_POLICY, RETURNS, TRACES, SCHEDULES, BATCH, ACTING, DQN,
         *("acting", "dqn/learning", "dqn/replay"),
     )
 )
-EPISODE, RANDOMNESS = "rlbench/engine/episode.py", "rlbench/engine/randomness.py"
+EPISODE, RANDOMNESS = "rlbench/families/tabular/simulator.py", "rlbench/engine/randomness.py"
 
 # fmt: off
 BUGS = {
@@ -99,7 +99,7 @@ BUGS = {
         EPISODE, "prepare", "+ change * episode / exploration.decay_episodes", "", "time_limits",
         "sarsa"),
     "rms_counts_terminal_states": Patch(
-        "rlbench/engine/drivers.py", "read", "total / self.counted", "total / len(V)",
+        "rlbench/families/tabular/drivers.py", "read", "total / self.counted", "total / len(V)",
         "random_walk", "td0"),
     "fall_costs_101": Patch(
         "rlbench/envs/grids.py", "", "FALL_REWARD = -100.0", "FALL_REWARD = -101.0",
@@ -117,7 +117,7 @@ BUGS = {
         DQN, "targets", "a_next = q(", "q, q_target = q_target, q; a_next = q(", "dqn_values",
         "dqn"),
     "dqn_time_limit_as_termination": Patch(
-        "rlbench/engine/dqn/environments.py", "step", "return r, s_next, terminated",
+        "rlbench/families/deep/copies.py", "step", "return r, s_next, terminated",
         "return r, s_next, terminated | (self._lengths == 0)", "dqn_values",
         "dqn"),
     "dqn_stores_the_reset_state": Patch(

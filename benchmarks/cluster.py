@@ -19,7 +19,7 @@ import psutil
 from measure import CHECKOUT
 
 import rlbench
-from rlbench.sweeps import cluster, schedule
+from rlbench.run import cluster, schedule
 
 LOCAL_ONLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 SWEEP = {"algo": "q_learning", "plot": False, "progress": False}
@@ -79,11 +79,11 @@ def main(work):
         report("raw=true", *measure(processes, address=address, seeds=seeds // 4))
         # Two workers leave the driver mostly polling, which more would not add to. With tiny
         # tasks it never waits, so this is the cost of one more task.
-        with patch.object(schedule, "LONGEST_TASK", 1e-9):
+        with patch.object(schedule, "LONGEST_BUNDLE", 1e-9):
             each = report(
                 "one seed a task", *measure(processes, address=address, seeds=1000, raw=False)
             )
-    for seconds in (cluster.Cluster.task_seconds, schedule.LONGEST_TASK):
+    for seconds in (cluster.Cluster.bundle_seconds, schedule.LONGEST_BUNDLE):
         print(f"At that cost, tasks of {seconds:g} s keep {seconds / each:,.0f} workers busy.")
 
 

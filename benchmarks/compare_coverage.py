@@ -18,7 +18,7 @@ import rlbench
 from rlbench.analysis.compare.duel import duel
 from rlbench.analysis.compare.estimates import (
     TRIM,
-    Estimate,
+    Interval,
     interquartile_mean,
     mean,
     probability_of_improvement,
@@ -80,7 +80,7 @@ def coverage(pool: Floats, seeds: int, trials: int, rng: np.random.Generator) ->
         "improvement": stats.mannwhitneyu(first, second).statistic / len(first) ** 2,
     }
 
-    def covers(estimate: Estimate, value: float) -> float:
+    def covers(estimate: Interval, value: float) -> float:
         is_given = not np.isnan(estimate.low)
         return estimate.low - 1e-12 <= value <= estimate.high + 1e-12 if is_given else np.nan
 

@@ -16,8 +16,8 @@ import psutil
 from measure import CHECKOUT, fastest
 
 import rlbench
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import python_request
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import python_request
 
 SEEDS = 32
 # rejax's network is always 64 x 64.

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from rlbench.sweeps.outcome import Outcome
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import Request
-from rlbench.sweeps.summary import summarise
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import Request
+from rlbench.store.gathered import Gathered
+from rlbench.store.summary import summarise
 
 PREDICTION = ("mc", "td0", "nstep_td", "td_lambda", "true_online_td", "batch_td", "off_policy_td")
 CONTROL = ("sarsa", "q_learning", "expected_sarsa", "double_q", "nstep_sarsa", "sarsa_lambda")
@@ -36,7 +36,7 @@ def outcomes(keys, seeds, sweeps):
     (setting,) = make_plan(Request({key: [value] for key, value in keys.items()}, [])).settings
     runner = setting.runner()
     for batch in np.arange(seeds * sweeps).reshape(sweeps, seeds):
-        outcome = Outcome(runner.layout, batch)
+        outcome = Gathered(runner.layout, batch)
         outcome.add(runner.run(batch, False), None)
         yield outcome
 

@@ -19,11 +19,12 @@ from unittest.mock import patch
 from measure import fastest
 
 from rlbench.analysis.experiment import experiment_names, find_experiment
+from rlbench.configure.request import from_overrides
 from rlbench.families.tabular.runner import TabularRunner
-from rlbench.report.results import regenerate, running
 from rlbench.report.text import text_table
-from rlbench.sweeps.request import from_overrides
-from rlbench.sweeps.sweep import _Sweep
+from rlbench.run.sweep import _Sweep
+from rlbench.workflows import regenerate
+from rlbench.workflows import tables as running
 
 TIMED = {
     "compile": (TabularRunner, "warm_up"),

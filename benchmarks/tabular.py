@@ -12,7 +12,7 @@ from pathlib import Path
 from measure import fastest, process, show
 
 import rlbench
-from rlbench.sweeps.csv_files import write_csv
+from rlbench.store.csv_files import write_csv
 
 HERE = Path(__file__).resolve().parent
 CLIFF = {"algo": "q_learning", "raw": False, "progress": False}

@@ -15,7 +15,7 @@ from rlbench.analysis.selection import of_setting, row
 from rlbench.envs.examples import ab
 from rlbench.report.exhibits import figure
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 30
 SOURCE = "Sutton and Barto, Example 6.4"

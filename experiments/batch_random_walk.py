@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from rlbench.analysis.claims import Evidence, claim, every, mean, reported
 from rlbench.analysis.selection import scores
 from rlbench.report.exhibits import figure, one_panel, plot_metric
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 40
 SOURCE = "Sutton and Barto, Figure 6.2"

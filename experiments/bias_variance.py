@@ -23,7 +23,7 @@ from rlbench.analysis.selection import exact_line, of_setting, only, scores
 from rlbench.report.curves import draw_curve, use_log_scale
 from rlbench.report.exhibits import distinct, figure
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 50
 SLIDES = "Rambour, Monte Carlo prediction"

@@ -17,7 +17,7 @@ from rlbench.analysis.selection import of_setting, only, scores
 from rlbench.arrays import Floats
 from rlbench.report.exhibits import figure
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 90
 PREDICTION, CONTROL = "Sutton and Barto, Figure 5.1", "Sutton and Barto, Figure 5.2"

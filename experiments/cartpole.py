@@ -16,7 +16,7 @@ from rlbench.engine.keys import spelled
 from rlbench.report.curves import draw_curve, draw_exact_lines, use_log_scale
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric, plot_rows
 from rlbench.report.style import LINE_STYLES
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 160
 APPROXIMATION = "Our own test, after Yan, function approximation"

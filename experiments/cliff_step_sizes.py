@@ -11,7 +11,7 @@ from rlbench.analysis.claims import Estimate, Evidence, claim, every, mean, repo
 from rlbench.analysis.selection import exact_line, only, scores, where
 from rlbench.report.exhibits import distinct, figure, plot_rows, plot_truth
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 130
 SOURCE = "Sutton and Barto, Figure 6.3"

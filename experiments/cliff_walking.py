@@ -22,7 +22,7 @@ from rlbench.report.exhibits import (
 )
 from rlbench.report.grids import draw_grid, draw_path
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 120
 SOURCE = "Sutton and Barto, Example 6.6"

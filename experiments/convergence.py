@@ -14,7 +14,7 @@ from rlbench.analysis.claims import Evidence, claim, every, mean, share
 from rlbench.analysis.selection import only, scores, where
 from rlbench.report.curves import draw_exact_lines, use_log_scale
 from rlbench.report.exhibits import figure, one_panel, plot_rows
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 150
 GLIE, SARSA = "Rambour, GLIE Monte Carlo", "Rambour, SARSA"

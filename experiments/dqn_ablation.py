@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from rlbench.analysis.claims import Evidence, claim, every, mean
 from rlbench.analysis.held_out import Search
 from rlbench.analysis.selection import Missing, of_setting, replaced, where
+from rlbench.engine.intervals import TAIL
 from rlbench.report.curves import draw_curve
 from rlbench.report.exhibits import distinct, figure, one_panel
 from rlbench.report.style import new_figure
-from rlbench.sweeps.intervals import TAIL
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 170
 REPLAY, TARGET = "Yan, experience replay", "Yan, target network"

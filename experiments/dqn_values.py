@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from rlbench.analysis.claims import Evidence, claim, every, mean
 from rlbench.analysis.selection import of_setting, scores
 from rlbench.report.exhibits import figure, one_panel
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 200
 SOURCE = "Our own test, after Yan, DQN"

@@ -10,7 +10,7 @@ from rlbench.analysis.claims import Evidence, claim, every, exactly
 from rlbench.analysis.selection import of_setting
 from rlbench.report.exhibits import figure
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 10
 SOURCE = "Sutton and Barto, Example 6.1"

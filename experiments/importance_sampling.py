@@ -14,7 +14,7 @@ from rlbench.analysis.claims import Evidence, claim, every, exactly, mean, share
 from rlbench.analysis.selection import exact_line, only, scores, where
 from rlbench.report.curves import draw_exact_lines, use_log_scale
 from rlbench.report.exhibits import figure, one_panel, plot_metric
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 100
 BLACKJACK, LOOP = "Sutton and Barto, Figure 5.3", "Sutton and Barto, Figure 5.4"

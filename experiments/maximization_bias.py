@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from rlbench.analysis.claims import Estimate, Evidence, claim, every, mean, reported
 from rlbench.analysis.selection import only, scores
 from rlbench.report.exhibits import figure, one_panel, plot_metric
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 140
 SOURCE = "Sutton and Barto, Figure 6.5"

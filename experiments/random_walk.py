@@ -12,7 +12,7 @@ from rlbench.analysis.selection import Missing, of_setting, row, scores
 from rlbench.engine.keys import spelled
 from rlbench.report.exhibits import distinct, figure, one_panel, plot_metric
 from rlbench.report.style import LINE_STYLES
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 20
 SOURCE = "Sutton and Barto, Example 6.2"

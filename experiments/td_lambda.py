@@ -12,7 +12,7 @@ from rlbench.report import step_sizes
 from rlbench.report.exhibits import figure
 from rlbench.report.step_sizes import BEST_ALPHA, advantage, learns, minima_match, plot_step_sizes
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 80
 DEPARTURES = [

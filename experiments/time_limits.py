@@ -14,7 +14,7 @@ from rlbench.analysis.claims import Evidence, claim, every, mean, share
 from rlbench.analysis.selection import only, row, scores, where
 from rlbench.report.exhibits import figure
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 95
 SOURCE = "Our own test, after Sutton and Barto, Section 7.1"

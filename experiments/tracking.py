@@ -13,7 +13,7 @@ from rlbench.analysis.selection import only, row, scores
 from rlbench.engine.keys import spelled
 from rlbench.report.exhibits import distinct, figure, plot_metric
 from rlbench.report.style import new_figure
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 60
 SOURCE = "Our own test, after Rambour, the incremental mean"

@@ -17,7 +17,7 @@ from rlbench.envs.grids import windy_gridworld
 from rlbench.report.curves import draw_exact_lines, use_log_scale
 from rlbench.report.exhibits import figure, greedy_path, one_panel, plot_metric
 from rlbench.report.grids import draw_grid, draw_path
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 ORDER = 110
 SOURCE = "Sutton and Barto, Example 6.5"

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import python_request
+from rlbench.configure.setting import Setting
 from rlbench.errors import InputError
 from rlbench.printing import for_printing
 from rlbench.report.stored import summaries_of
 from rlbench.report.sweep.figures import drawer, plot
 from rlbench.report.terminal import format_summaries
-from rlbench.sweeps.manifest import verified
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import python_request
-from rlbench.sweeps.setting import Setting
-from rlbench.sweeps.sweep import run_sweep
-from rlbench.sweeps.tables import Tables, open_tables
+from rlbench.run.sweep import run_sweep
+from rlbench.store.manifest import verified
+from rlbench.store.tables import Tables, open_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,7 +80,7 @@ class Result(Tables):
         that is set to the statistics of training. A table's run is made again for it.
         """
         from rlbench.analysis.policies import relearned_policy
-        from rlbench.sweeps.trained import config_of, trained_policy
+        from rlbench.store.trained import config_of, trained_policy
 
         config_of(self, setting)
         if self.networks(setting):
@@ -102,7 +102,7 @@ def sweep(
     """
     plan = make_plan(python_request("sweep", overrides, arms, config_dir, keys))
     if "experiment" in plan.request.values:
-        from rlbench.report.presenting import run_experiment
+        from rlbench.workflows.experiment import run_experiment
 
         experiment, tables = run_experiment(plan)
         return Result(tables, experiment, plan.settings)
@@ -127,7 +127,7 @@ def check(
     The outcome is true if all passed, and has their `verdicts`.
     """
     from rlbench.analysis.check.keys import completed
-    from rlbench.report.check import run_check
+    from rlbench.workflows.check import run_check
 
     return run_check(targets, completed(keys), (os.fspath(config_dir),) if config_dir else ())
 

@@ -8,13 +8,13 @@ from rlbench.analysis.compare.keys import split_rules
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.stages import run_comparison
 from rlbench.api import Result
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import python_request
 from rlbench.errors import InputError, suggest
 from rlbench.printing import for_printing
 from rlbench.report.compare.files import FILES, writer
 from rlbench.report.compare.latex import format_latex
 from rlbench.report.compare.terminal import format_findings
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import python_request
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

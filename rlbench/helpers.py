@@ -2,6 +2,6 @@
 
 from rlbench.algorithms.returns import Visit, returns
 from rlbench.algorithms.traces import Trace
-from rlbench.engine.user.guards import expected_value, max_value, step_size
+from rlbench.families.tabular.user.guards import expected_value, max_value, step_size
 
 __all__ = ["Trace", "Visit", "expected_value", "max_value", "returns", "step_size"]

@@ -3,8 +3,8 @@
 import numpy as np
 from omegaconf import OmegaConf
 
-from rlbench.engine.dqn.runner import DqnRunner
 from rlbench.envs.from_gymnasium import gymnasium_problem
+from rlbench.families.deep.runner import DqnRunner
 from rlbench.sources import CONF
 
 _ON_CARTPOLE = OmegaConf.merge(

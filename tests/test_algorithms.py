@@ -14,11 +14,11 @@ from rlbench import exact
 from rlbench.algorithms import off_policy, prediction
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.traces import Traces
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import Request, from_overrides
 from rlbench.engine import sums
-from rlbench.engine.updates import list_updates
+from rlbench.families.tabular.updates import list_updates
 from rlbench.sources import CONF
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import Request, from_overrides
 
 TABULAR = sorted(file.stem for file in (CONF / "algo").glob("*.yaml") if file.stem != "dqn")
 quick = settings(max_examples=25, deadline=None, derandomize=True)

@@ -10,11 +10,11 @@ import pytest
 import rlbench
 from rlbench.analysis.check.baseline import read_baseline, write_baseline
 from rlbench.analysis.check.differences import compare
-from rlbench.analysis.check.sketch import sketches
+from rlbench.analysis.check.numbers import numbers_by_setting
 from rlbench.analysis.experiment import experiment_names, find_experiment
 from rlbench.cli.main import main
+from rlbench.configure.setting import Setting
 from rlbench.sources import CONF, ROOT
-from rlbench.sweeps.setting import Setting
 
 YAML = "algo: [td0, mc]\nalpha: 0.1\nepisodes: 50\nseeds: 100\nraw: false\n"
 MODULE = """
@@ -105,7 +105,7 @@ def test_a_baseline_is_byte_stable_and_agrees_with_its_own_tables(tmp_path):
         write_baseline(tables, tmp_path)
         written.append((tmp_path / "baseline.json").read_bytes())
     assert written[0] == written[1]
-    old, new = read_baseline(tmp_path), sketches(tables)
+    old, new = read_baseline(tmp_path), numbers_by_setting(tables)
     table = compare({name: (old[name], new[name]) for name in new})
     assert set(table["part"]) == {"scores", "curves", "values", "exact"}
     assert not table["beyond_rounding"].any()

@@ -8,21 +8,21 @@ from scipy import stats
 
 from rlbench.analysis.check import statistics
 from rlbench.analysis.check.differences import compare
-from rlbench.analysis.check.sketch import Sketch, estimates_of, sample_of
+from rlbench.analysis.check.numbers import Numbers, estimates_of, sample_of
 
 NOTHING = estimates_of([], np.empty((0, 1)))
 
 
-def sketch(*scores, first_seed=0):
+def numbers(*scores, first_seed=0):
     runs = np.array(scores, float)
     names = [f"mean_{i}" for i in range(len(runs))]
     seeds = first_seed + np.arange(runs.shape[1])
     samples = list(map(sample_of, runs))
-    return Sketch(seeds, "", {}, "", samples, estimates_of(names, runs), *[NOTHING] * 3)
+    return Numbers(seeds, "", {}, "", samples, estimates_of(names, runs), *[NOTHING] * 3)
 
 
 def changed(old, new, **keys):
-    return bool(compare({"s": (sketch(old), sketch(new, **keys))})["changed"].any())
+    return bool(compare({"s": (numbers(old), numbers(new, **keys))})["changed"].any())
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ DISTRIBUTIONS = [
 @pytest.mark.parametrize(("old", "new"), [(200, 200), (10, 10), (200, 4), (3, 100), (1, 100)])
 def test_equal_distributions_raise_no_alarm(random, old, new):
     def draw(runs):
-        return sketch(*(each(random, runs) for each in DISTRIBUTIONS))
+        return numbers(*(each(random, runs) for each in DISTRIBUTIONS))
 
     alarms = sum(compare({"s": (draw(old), draw(new))})["changed"].any() for _ in range(100))
     assert alarms <= 1
@@ -73,8 +73,8 @@ def test_equal_distributions_raise_no_alarm(random, old, new):
 @pytest.mark.parametrize(("old", "new"), [(100, 100), (32, 4), (1, 100)])
 def test_the_smallest_visible_change_is_seen_and_a_third_of_it_is_not(random, old, new):
     def table(shift):
-        rerun = sketch(random.normal(shift, size=new), first_seed=1000)
-        return compare({"s": (sketch(random.normal(size=old)), rerun)}).iloc[0]
+        rerun = numbers(random.normal(shift, size=new), first_seed=1000)
+        return compare({"s": (numbers(random.normal(size=old)), rerun)}).iloc[0]
 
     visible = table(0).pipe(lambda row: row["visible"] / row["sd"])
     assert np.mean([table(visible)["changed"] for _ in range(50)]) >= 0.65
@@ -101,7 +101,7 @@ def test_four_failures_after_32_successes_are_found():
 
 
 def test_the_correction_counts_the_other_targets(random):
-    pair = {"s": (sketch(random.normal(size=99)), sketch(random.normal(0.7, size=99)))}
+    pair = {"s": (numbers(random.normal(size=99)), numbers(random.normal(0.7, size=99)))}
     assert compare(pair, checks=10)["p"][0] == pytest.approx(10 * compare(pair)["p"][0])
 
 

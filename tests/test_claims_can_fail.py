@@ -11,10 +11,10 @@ import pytest
 from rlbench.analysis.claims import Claim
 from rlbench.analysis.experiment import experiment_names, find_experiment
 from rlbench.analysis.selection import Missing, replaced, where
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import Request
-from rlbench.sweeps.sweep import run_sweep
-from rlbench.sweeps.tables import TABLES
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import Request
+from rlbench.run.sweep import run_sweep
+from rlbench.store.tables import TABLES
 
 
 class Fault(NamedTuple):

@@ -29,11 +29,11 @@ from sweeping import (
 
 import rlbench
 from rlbench.cli.main import main
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import python_request
 from rlbench.engine import truth
+from rlbench.run import bundles as tasks
 from rlbench.sources import PACKAGE, ROOT
-from rlbench.sweeps import tasks
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import python_request
 
 distributed = pytest.importorskip("distributed")
 
@@ -301,7 +301,7 @@ def test_a_script_needs_no_main_guard_for_a_local_cluster(tmp_path):
 
 
 def test_an_unreachable_address_is_bad_input(capsys, monkeypatch):
-    monkeypatch.setattr("rlbench.sweeps.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("rlbench.run.cluster.CONNECT_SECONDS", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         port = closed.getsockname()[1]

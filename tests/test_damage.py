@@ -17,7 +17,7 @@ import rlbench
 from rlbench import InputError, compiling
 from rlbench.cli.main import main
 from rlbench.sources import ROOT
-from rlbench.sweeps.folder import open_folder
+from rlbench.store.folder import open_folder
 
 OUT, JOURNAL = Path("out"), Path("out/.rlbench/journal.sqlite")
 MANIFEST, STAMPS = OUT / "manifest.json", OUT / ".rlbench/stamps.json"
@@ -56,7 +56,7 @@ def python(*arguments, **variables):
 
 @pytest.mark.parametrize("failures", ["", "0.2"], ids=["all finished", "most finished"])
 def test_failing_edits_never_evict_the_last_good_results(failures, monkeypatch):
-    monkeypatch.setattr("rlbench.engine.user.algorithm.IS_COMPILING", False)
+    monkeypatch.setattr("rlbench.families.tabular.user.algorithm.IS_COMPILING", False)
 
     def run(body):
         Path("mine.py").write_text(f"{HEAD}    {body}\n")

@@ -14,13 +14,13 @@ from mdps import mdp_from
 
 from rlbench.engine import sums
 from rlbench.engine.block import Status
-from rlbench.engine.dqn import runner
-from rlbench.engine.dqn.cartpole import CartPoles
-from rlbench.engine.dqn.runner import DqnRunner
-from rlbench.engine.dqn.task import task_of
 from rlbench.envs.from_gymnasium import gymnasium_problem
 from rlbench.envs.mdp_file import read_mdp
 from rlbench.errors import InputError
+from rlbench.families.deep import runner
+from rlbench.families.deep.cartpole import CartPoles
+from rlbench.families.deep.interface import interface_of
+from rlbench.families.deep.runner import DqnRunner
 from rlbench.policy import policy_of
 
 DATA = Path(__file__).parent / "data"
@@ -73,10 +73,10 @@ def wrapped():
 
 
 def test_only_an_unchanged_cartpole_takes_the_compiled_path():
-    assert task_of(CARTPOLE).is_cartpole
-    assert not task_of(gymnasium_problem("CartPole-v1", sutton_barto_reward=True)).is_cartpole
-    assert not task_of(gymnasium_problem(heavier)).is_cartpole
-    assert not task_of(gymnasium_problem(wrapped)).is_cartpole
+    assert interface_of(CARTPOLE).is_cartpole
+    assert not interface_of(gymnasium_problem("CartPole-v1", sutton_barto_reward=True)).is_cartpole
+    assert not interface_of(gymnasium_problem(heavier)).is_cartpole
+    assert not interface_of(gymnasium_problem(wrapped)).is_cartpole
 
 
 def test_a_run_on_compiled_cartpole_equals_one_on_gymnasiums():

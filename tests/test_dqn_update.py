@@ -17,15 +17,15 @@ from rlbench.algorithms.dqn import learning
 from rlbench.algorithms.dqn.exploration import EpsilonGreedy
 from rlbench.algorithms.dqn.network import Network, Shape
 from rlbench.algorithms.dqn.replay import ReplayBuffer
-from rlbench.engine.dqn.cartpole import CartPoles
-from rlbench.engine.dqn.job import job_of
+from rlbench.families.deep.cartpole import CartPoles
+from rlbench.families.deep.recipe import recipe_of
 
 CPU = torch.device("cpu")
 SEEDS = np.array([3, 0, 8])
 
 
 def hyperparameters(**keys):
-    return job_of(CARTPOLE, keys_for(CARTPOLE, **keys)).hp
+    return recipe_of(CARTPOLE, keys_for(CARTPOLE, **keys)).hp
 
 
 def sequential(q, seed):

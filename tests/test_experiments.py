@@ -13,11 +13,11 @@ from rlbench.analysis.held_out import Search
 from rlbench.analysis.selection import replaced, scores, where
 from rlbench.analysis.stored import read_claims, write_tables
 from rlbench.cli.main import main
+from rlbench.configure.compose import opening_comment
 from rlbench.envs.examples import ab
 from rlbench.report.exhibits import Exhibit, draw_exhibit
 from rlbench.sources import ROOT
-from rlbench.sweeps.compose import opening_comment
-from rlbench.sweeps.tables import TABLES
+from rlbench.store.tables import TABLES
 
 RESULTS = ROOT / "results"
 STORED = sorted(file.parent.name for file in RESULTS.glob("*/about.json"))

@@ -16,7 +16,7 @@ from matplotlib.text import Text
 import rlbench
 from rlbench.report.style import literal, new_figure, save, styled
 from rlbench.report.sweep.charts import looks_of
-from rlbench.sweeps.summary import Summary
+from rlbench.store.summary import Summary
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 

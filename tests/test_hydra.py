@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import rlbench
 from rlbench.cli.arguments import default_out
 from rlbench.cli.main import main
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import Request, from_overrides
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import Request, from_overrides
 
 
 @pytest.fixture(autouse=True)

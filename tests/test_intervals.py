@@ -9,9 +9,9 @@ from scipy import stats
 
 import rlbench
 from rlbench.engine import sums, truth
+from rlbench.engine.intervals import mean_interval, share_interval, skew_of
 from rlbench.envs.examples import one_state_loop
 from rlbench.envs.walks import random_walk
-from rlbench.sweeps.intervals import mean_interval, share_interval, skew_of
 
 QUIET = {"progress": False, "n_jobs": 1}
 

@@ -11,8 +11,8 @@ from rlbench.analysis.experiment import find_experiment
 from rlbench.cli.main import main
 from rlbench.families.tabular.runner import TabularRunner
 from rlbench.report import step_sizes
-from rlbench.report.results import running
-from rlbench.sweeps.manifest import write_manifest
+from rlbench.store.manifest import write_manifest
+from rlbench.workflows import tables as running
 
 ARMS = "# Mine\nalgo: [td0, mc]\nepisodes: 20\nseeds: 30\n"
 MODULE = '''"""<b>Mine</b>
@@ -156,11 +156,11 @@ def test_without_torch_stored_dqn_results_are_still_drawn(report, monkeypatch):
     pytest.importorskip("torch")
     Path("conf/experiment").mkdir(parents=True)
     Path("conf/experiment/net.yaml").write_text("algo: dqn\nsteps: 8\nseeds: 2\n")
-    monkeypatch.setattr("rlbench.report.results.regenerate.experiment_names", lambda _: ["net"])
+    monkeypatch.setattr("rlbench.workflows.regenerate.experiment_names", lambda _: ["net"])
     report("--config-dir", "conf")
     Path("results/net/curves.png").unlink()
     monkeypatch.setattr(running, "CODE", "edited")
-    monkeypatch.setattr("rlbench.engine.dqn.runner.find_spec", lambda name: None)
+    monkeypatch.setattr("rlbench.families.deep.runner.find_spec", lambda name: None)
     assert "needs torch" in report("--config-dir", "conf")
     assert Path("results/net/curves.png").is_file()
     assert "--redraw" in report("net", "--config-dir", "conf", status=2)

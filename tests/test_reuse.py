@@ -55,7 +55,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def uncompiled(monkeypatch):
-    monkeypatch.setattr("rlbench.engine.user.algorithm.IS_COMPILING", False)
+    monkeypatch.setattr("rlbench.families.tabular.user.algorithm.IS_COMPILING", False)
 
 
 @pytest.fixture

@@ -26,8 +26,8 @@ def forget():
         del sys.modules[name]
 
 def runner(algo):
-    from rlbench.sweeps.plan import make_plan
-    from rlbench.sweeps.request import Request
+    from rlbench.configure.plan import make_plan
+    from rlbench.configure.request import Request
     return make_plan(Request({"algo": [algo]}, [])).settings[0].runner()
 
 from rlbench.engine.rules import rules_of

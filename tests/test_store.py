@@ -16,11 +16,11 @@ from sweeping import tables
 import rlbench
 from rlbench import InputError
 from rlbench.cli.main import main
+from rlbench.configure.plan import make_plan
+from rlbench.configure.request import python_request
 from rlbench.families.tabular.runner import TabularRunner
-from rlbench.sweeps import limits, pools
-from rlbench.sweeps import sweep as sweep_module
-from rlbench.sweeps.plan import make_plan
-from rlbench.sweeps.request import python_request
+from rlbench.run import limits, pools
+from rlbench.run import sweep as sweep_module
 
 MDP = """state,action,next_state,probability,reward,terminated
 a,go,b,1,{reward},false
@@ -391,7 +391,7 @@ def test_an_environment_that_cannot_be_pickled_runs_here(out, monkeypatch):
 
     with pytest.raises(InputError, match="cannot be sent to other processes"):
         sweep(out, algo="q_learning", env=make, backend="loky", n_jobs=2)
-    monkeypatch.setattr("rlbench.sweeps.execute._WORTH_PROCESSES", 0)
+    monkeypatch.setattr("rlbench.run.execute._WORTH_PROCESSES", 0)
     result = sweep(out, algo="q_learning", env=make, n_jobs=2)
     assert list(result.runs.final_episode_return) == [2] * 5
 
@@ -406,7 +406,7 @@ def test_workers_wait_for_results_to_be_stored(monkeypatch):
 
     monkeypatch.setattr(pools.Pool, "_start", slowly)
     for module in ("schedule", "execute"):
-        monkeypatch.setattr(f"rlbench.sweeps.{module}.BLOCK_NUMBERS", 100)
+        monkeypatch.setattr(f"rlbench.run.{module}.BLOCK_NUMBERS", 100)
     result = rlbench.sweep(seeds=200, episodes=20, backend="threading", n_jobs=2)
     assert len(result.history) == 200 * 21
     assert sum(waiting) > 50

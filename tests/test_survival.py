@@ -30,10 +30,10 @@ from sweeping import (
 
 import rlbench
 from rlbench.cli.main import main
+from rlbench.run import sweep as sweep_module
+from rlbench.run.interrupts import interruptible
+from rlbench.run.schedule import Job, Schedule
 from rlbench.sources import CONF, PACKAGE
-from rlbench.sweeps import sweep as sweep_module
-from rlbench.sweeps.interrupts import interruptible
-from rlbench.sweeps.schedule import Job, Schedule
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -293,7 +293,7 @@ def test_a_read_only_install_runs_and_edits_to_it_are_seen(tmp_path):
 
 def test_dqn_goes_on_from_its_finished_stacks(tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    from rlbench.engine.dqn.runner import DqnRunner
+    from rlbench.families.deep.runner import DqnRunner
 
     keys = {"algo": "dqn", "steps": 100, "learning_starts": 50, "record_every": 50, "seeds": 2}
     keys |= {"lr": [0.01, 0.02], "n_jobs": 1, "plot": False}

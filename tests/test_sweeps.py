@@ -12,7 +12,7 @@ from scipy import stats
 
 import rlbench
 from rlbench.cli.main import main
-from rlbench.sweeps.intervals import mean_interval
+from rlbench.engine.intervals import mean_interval
 
 TABLES = ("curves", "runs", "values", "summary", "truth", "history")
 

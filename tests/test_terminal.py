@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import rlbench
 from rlbench.cli.main import main
+from rlbench.engine.intervals import share_interval
 from rlbench.report.terminal import WIDTH, format_files, format_summaries
 from rlbench.report.text import estimate, text_table, width
-from rlbench.sweeps.intervals import share_interval
-from rlbench.sweeps.summary import Score, Summary
+from rlbench.store.summary import Score, Summary
 
 ROOT = Path(__file__).parent.parent
 

@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 
 import rlbench
 from rlbench.cli.main import main
-from rlbench.engine.user.algorithm import load_algorithm
+from rlbench.families.tabular.user.algorithm import load_algorithm
 from rlbench.helpers import max_value, step_size
 
 ROOT = Path(__file__).parent.parent
@@ -47,7 +47,7 @@ def write(tmp_path, monkeypatch):
 def uncompiled(monkeypatch):
     """Skips the second or so that numba takes, where it is not what is tested."""
     monkeypatch.setattr(
-        "rlbench.engine.user.algorithm.UserAlgorithm.compiled_driver", lambda *_: None
+        "rlbench.families.tabular.user.algorithm.UserAlgorithm.compiled_driver", lambda *_: None
     )
 
 
@@ -147,7 +147,9 @@ def test_a_built_in_rule_serves_as_a_users_function(name, uncompiled, monkeypatc
     keys = {"env": EPISODES, "gamma": 0.9, "init": 1, "seeds": 1, "episodes": 3}
     keys |= {"alpha": "1/N"}
     keys |= {"policy": None, "epsilon": 0.2} if name == "expected_sarsa" else {}
-    monkeypatch.setattr("rlbench.engine.algorithm.Algorithm.compiled_driver", lambda *_: None)
+    monkeypatch.setattr(
+        "rlbench.families.tabular.algorithm.Algorithm.compiled_driver", lambda *_: None
+    )
     assert values(function, **keys) == pytest.approx(values(name, **keys))
 
 
@@ -381,7 +383,7 @@ def test_it_reaches_a_process_without_the_file_and_is_the_same_there(write, tmp_
     script = f"""
         import pickle, shutil, sys
         sys.path.insert(0, {str(ROOT)!r})
-        from rlbench.engine.user.algorithm import load_algorithm
+        from rlbench.families.tabular.user.algorithm import load_algorithm
         print(load_algorithm({algo!r}, "").identity)
         shutil.rmtree("code")
         learn, _ = pickle.load(sys.stdin.buffer).snapshot.copy()

@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 import rlbench
 from rlbench import InputError
 from rlbench.cli.main import main
-from rlbench.engine.user import trial
+from rlbench.families.tabular.user import trial
 from rlbench.sources import ROOT
 
 SMALL = {"seeds": 3, "episodes": 8}
@@ -54,7 +54,7 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def uncompiled(monkeypatch):
-    monkeypatch.setattr("rlbench.engine.user.algorithm.IS_COMPILING", False)
+    monkeypatch.setattr("rlbench.families.tabular.user.algorithm.IS_COMPILING", False)
 
 
 def write(text, name="mine.py"):
@@ -70,7 +70,7 @@ def scores(algo, **keys):
 
 def in_python(algo, **keys):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rlbench.engine.user.algorithm.IS_COMPILING", False)
+        patch.setattr("rlbench.families.tabular.user.algorithm.IS_COMPILING", False)
         return scores(algo, **keys)
 
 

@@ -7,8 +7,8 @@ from student_solutions import IMPORTS, SOLUTIONS
 
 import rlbench
 from rlbench.cli.main import main
-from rlbench.engine.algorithm import builtin
-from rlbench.sweeps.compose import Composer
+from rlbench.configure.compose import Composer
+from rlbench.families.tabular.algorithm import builtin
 from rlbench.verification.variants import VARIANTS
 
 EPISODES = Path(__file__).parent / "data" / "episodes.csv"

@@ -14,8 +14,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rlbench.analysis.selection import Missing, row
-from rlbench.sweeps.intervals import TAIL, mean_interval, sd_of, share_interval, skew_of, student
-from rlbench.sweeps.tables import Tables
+from rlbench.engine.intervals import TAIL, mean_interval, sd_of, share_interval, skew_of, student
+from rlbench.store.tables import Tables
 
 SUPPORTED, CONTRADICTED = "supported", "contradicted"
 INCONCLUSIVE, NOT_EVALUATED = "inconclusive", "not evaluated"

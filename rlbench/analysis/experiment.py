@@ -14,15 +14,15 @@ import pandas as pd
 
 from rlbench.analysis.claims import NOT_EVALUATED, Claim, judge
 from rlbench.analysis.selection import Missing, among, replaced
+from rlbench.configure.compose import Composer
+from rlbench.configure.plan import Plan, make_plan
+from rlbench.configure.request import Grid, Request
+from rlbench.configure.setting import name_of
 from rlbench.errors import InputError
 from rlbench.families import KEYS
+from rlbench.run.sweep import run_sweep
 from rlbench.sources import CONF, digest
-from rlbench.sweeps.compose import Composer
-from rlbench.sweeps.plan import Plan, make_plan
-from rlbench.sweeps.request import Grid, Request
-from rlbench.sweeps.setting import name_of
-from rlbench.sweeps.sweep import run_sweep
-from rlbench.sweeps.tables import TABLES, Tables
+from rlbench.store.tables import TABLES, Tables
 
 T = TypeVar("T")
 

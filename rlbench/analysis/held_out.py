@@ -8,7 +8,7 @@ import pandas as pd
 
 from rlbench.analysis.selection import Missing, scores, where
 from rlbench.analysis.stored import rounded
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 
 @dataclass(frozen=True)

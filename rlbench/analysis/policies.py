@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from rlbench.analysis.check.targets import stored_sweep
+from rlbench.configure.setting import Setting
 from rlbench.errors import InputError
-from rlbench.sweeps.manifest import seeds_of
-from rlbench.sweeps.setting import Setting
-from rlbench.sweeps.tables import Tables, column_of
+from rlbench.store.manifest import seeds_of
+from rlbench.store.tables import Tables, column_of
 
 
 def relearned_policy(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rlbench.engine.keys import spelled
-from rlbench.sweeps.tables import TABLES, Tables
+from rlbench.store.tables import TABLES, Tables
 
 
 class Missing(LookupError):

@@ -13,13 +13,13 @@ import pandas as pd
 from rlbench.analysis.claims import TEXT_COLUMNS
 from rlbench.analysis.experiment import Experiment
 from rlbench.analysis.selection import Missing, replaced
+from rlbench.configure.request import Request
 from rlbench.engine.keys import OPTION_KEYS
 from rlbench.errors import InputError
 from rlbench.families import AXES
-from rlbench.sweeps.csv_files import read_csv, write_csv
-from rlbench.sweeps.manifest import Manifest
-from rlbench.sweeps.request import Request
-from rlbench.sweeps.tables import TABLES, Tables
+from rlbench.store.csv_files import read_csv, write_csv
+from rlbench.store.manifest import Manifest
+from rlbench.store.tables import TABLES, Tables
 
 CLAIMS = "claims.csv"
 DIGITS = 5

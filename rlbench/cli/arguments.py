@@ -11,7 +11,7 @@ from rlbench.errors import InputError
 from rlbench.sources import digest
 
 if TYPE_CHECKING:
-    from rlbench.sweeps.request import Request
+    from rlbench.configure.request import Request
 
 
 class Parser(argparse.ArgumentParser):
@@ -49,7 +49,7 @@ def help_section(title: str, meanings: Mapping[str, str]) -> str:
 
 
 def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request":
-    from rlbench.sweeps.request import Request, from_overrides
+    from rlbench.configure.request import Request, from_overrides
 
     values = from_overrides(parsed.overrides, multirun)
     multirun |= "hydra.mode=MULTIRUN" in parsed.overrides
@@ -59,9 +59,9 @@ def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request"
 
 def default_out(request: "Request", prefix: str = "") -> str:
     """A readable folder name that depends only on what is computed."""
+    from rlbench.configure.request import abridged
     from rlbench.engine.keys import OPTION_KEYS, spelled
     from rlbench.envs.files import unaccented
-    from rlbench.sweeps.request import abridged
 
     keys = sorted(request.values.keys() - OPTION_KEYS.keys())
     words = [f"{key}-{abridged(request.values[key])}" for key in keys]

@@ -23,7 +23,7 @@ def main(arguments: list[str]) -> int:
     epilog = help_section("keys", {name: key.meaning for name, key in KEYS.items()})
     parsed = Parser("check", DESCRIPTION, epilog, "EXPERIMENT|FOLDER|key=value").read(arguments)
 
-    from rlbench.sweeps.request import from_overrides
+    from rlbench.configure.request import from_overrides
 
     names, given = [], {}
     for word in parsed.overrides:
@@ -39,7 +39,8 @@ def main(arguments: list[str]) -> int:
                 given[key] = values if len(values) > 1 else values[0]
     keys = completed(given)
 
-    from rlbench.report.check import as_text, run_check
+    from rlbench.report.check import as_text
+    from rlbench.workflows.check import run_check
 
     check = run_check(
         names, keys, tuple(parsed.config_dir), lambda verdict: print(as_text(verdict), flush=True)

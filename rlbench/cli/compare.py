@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> int:
     request = request_from(parser.read(arguments))
     rules, sweep = split_rules(request)
 
-    from rlbench.sweeps.plan import make_plan
+    from rlbench.configure.plan import make_plan
 
     plan = make_plan(sweep)
     plan.options["out"] = plan.options["out"] or default_out(request, "compare")

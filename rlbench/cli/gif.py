@@ -35,8 +35,8 @@ def main(arguments: list[str]) -> int:
         )
     folder, keys = Path(words[0]).expanduser(), _keys(words[1:])
 
-    from rlbench.sweeps.tables import open_tables
-    from rlbench.sweeps.trained import config_of, gymnasium_env, trained_policy
+    from rlbench.store.tables import open_tables
+    from rlbench.store.trained import config_of, gymnasium_env, trained_policy
 
     tables, setting = open_tables(folder), keys.get("setting", 0)
     config = config_of(tables, setting)
@@ -63,7 +63,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _keys(words: list[str]) -> dict[str, Any]:
-    from rlbench.sweeps.request import from_overrides
+    from rlbench.configure.request import from_overrides
 
     for key in (word.partition("=")[0] for word in words):
         if key not in KEYS:

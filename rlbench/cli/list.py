@@ -1,8 +1,8 @@
 """`python -m rlbench list`"""
 
 from rlbench.cli.arguments import Parser
+from rlbench.configure.compose import Composer, opening_comment
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.compose import Composer, opening_comment
 
 GROUPS = {"algo": "Algorithms", "env": "Environments", "experiment": "Experiments"}
 

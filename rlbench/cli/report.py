@@ -8,7 +8,7 @@ from rlbench.cli.arguments import Parser
 from rlbench.errors import InputError
 
 if TYPE_CHECKING:
-    from rlbench.report.results.regenerate import Entry
+    from rlbench.workflows.regenerate import Entry
 
 DESCRIPTION = """\
 Regenerates results/EXPERIMENT/ (tables, claims, figures) and results/index.html.
@@ -36,9 +36,9 @@ def main(arguments: list[str]) -> int:
     if parsed.config_name != "config":
         raise InputError("report takes no --config-name: an experiment's file holds its keys.")
 
-    from rlbench.report.results.regenerate import regenerate
+    from rlbench.configure.request import from_overrides
     from rlbench.report.text import text_table
-    from rlbench.sweeps.request import from_overrides
+    from rlbench.workflows.regenerate import regenerate
 
     words = parsed.overrides
     names = [word for word in words if not re.match(r"[+~]*[\w.]+=", word)]

@@ -7,8 +7,8 @@ from rlbench.cli.main import COMMANDS
 from rlbench.families import KEYS, QUANTITIES
 
 if TYPE_CHECKING:
-    from rlbench.sweeps.plan import Plan
-    from rlbench.sweeps.summary import Summary
+    from rlbench.configure.plan import Plan
+    from rlbench.store.summary import Summary
 
 DESCRIPTION = """\
 Runs reinforcement-learning algorithms over many seeds, and measures them against exact values.
@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> int:
     parsed = parser.read(arguments)
     request = request_from(parsed, parsed.multirun)
 
-    from rlbench.sweeps.plan import make_plan
+    from rlbench.configure.plan import make_plan
 
     plan = make_plan(request)
     plan.options["out"] = plan.options["out"] or default_out(request)
@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> int:
 def _show_config(plan: "Plan") -> int:
     import yaml
 
-    from rlbench.sweeps.manifest import seed_ranges
+    from rlbench.store.manifest import seed_ranges
 
     documents = []
     for setting in plan.settings:
@@ -66,14 +66,14 @@ def _show_config(plan: "Plan") -> int:
 def _run(plan: "Plan") -> int:
     from rlbench.report.sweep.figures import drawer
     from rlbench.report.terminal import format_files, format_summaries, format_updates
-    from rlbench.sweeps.sweep import run_sweep
+    from rlbench.run.sweep import run_sweep
 
     def announce(summaries: list["Summary"]) -> None:
         print(format_summaries(summaries), flush=True)
 
     if "experiment" in plan.request.values:
-        from rlbench.report.presenting import run_experiment
         from rlbench.report.verdicts import format_claims
+        from rlbench.workflows.experiment import run_experiment
 
         experiment, tables = run_experiment(plan, announce)
         if len(claims := experiment.claims(tables)):

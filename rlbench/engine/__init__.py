@@ -1,1 +1,1 @@
-"""The machinery that runs an algorithm on a problem for a block of seeds, and measures it."""
+"""What the families of learners share: declarations, budgets, measurements and exact truths."""

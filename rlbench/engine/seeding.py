@@ -23,7 +23,7 @@ from rlbench.engine.generators import (
     seed_globals,
     state_of,
 )
-from rlbench.engine.user.locations import is_own_file
+from rlbench.engine.locations import is_own_file
 from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError
 

@@ -1,28 +1,19 @@
-"""A check of several targets, and its outcome as text, Markdown and JUnit XML."""
+"""The outcome of a check, as text, Markdown and JUnit XML."""
 
 import math
-import os
 import re
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 
-from rlbench.analysis.check.keys import SLOW_SEEDS
-from rlbench.analysis.check.rerun import Scope, check_target
-from rlbench.analysis.check.targets import find_targets
 from rlbench.analysis.check.verdicts import CONSISTENT, SKIPPED, Verdict
-from rlbench.errors import InputError
 from rlbench.printing import for_printing
 from rlbench.report.text import number, printable
 
 MOST_LINES = 12  # of each kind, for one target
-
-File = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -87,44 +78,6 @@ class Check:
                 ElementTree.SubElement(case, "system-out").text = as_text(verdict)
         ElementTree.indent(root)
         return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"  # type: ignore[no-any-return]
-
-
-def run_check(
-    names: Iterable[File],
-    keys: dict[str, Any],
-    config_dirs: tuple[str, ...],
-    announce: Callable[[Verdict], None] = lambda verdict: None,
-) -> Check:
-    """`keys` has a valid value for each of rlbench.analysis.check.keys.KEYS."""
-    targets = find_targets(names, Path(keys["results"]).expanduser(), config_dirs)
-    options = {key: keys[key] for key in ("n_jobs", "backend", "progress") if keys[key] is not None}
-    scope = Scope(
-        keys["algo"], keys["seeds"], {key: keys[key] for key in SLOW_SEEDS}, keys["exact"], options
-    )
-    scope.refuse_impossible(targets)
-    files = {kind: Path(keys[kind]).expanduser() for kind in ("junit", "markdown") if keys[kind]}
-    for kind, path in files.items():
-        if any(path.resolve().is_relative_to(target.folder.resolve()) for target in targets):
-            raise InputError(
-                f"{kind}={path} is among the stored results, where nothing is written."
-            )
-    for kind, path in files.items():
-        _write(kind, path, "")  # fails before any work, and leaves no earlier outcome standing
-    check = Check([])
-    for target in targets:
-        check.verdicts.append(check_target(target, scope, len(targets)))
-        announce(check.verdicts[-1])
-    for kind, path in files.items():
-        _write(kind, path, getattr(check, kind)())
-    return check
-
-
-def _write(key: str, path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write to {key}={path}: {error.strerror}.") from None
 
 
 def as_text(verdict: Verdict) -> str:

@@ -19,7 +19,7 @@ from rlbench.envs.model import Mdp
 from rlbench.report.curves import draw_curve, draw_exact_lines
 from rlbench.report.style import axis_label, new_figure, save
 from rlbench.report.sweep.figures import sweep_figures
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from rlbench.engine.keys import spelled
 from rlbench.families import leading_metric, quantity
-from rlbench.sweeps.summary import Summary
+from rlbench.store.summary import Summary
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)

@@ -1,36 +1,16 @@
-"""`experiment=NAME`: a sweep that also has its claims judged and its own figures drawn."""
+"""An experiment's own figures, for tables that are at hand."""
 
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from rlbench.analysis.experiment import Experiment, experiment_names, find_experiment
 from rlbench.analysis.selection import Missing
-from rlbench.analysis.stored import write_claims
 from rlbench.errors import InputError, suggest
-from rlbench.report.exhibits import Exhibit, draw_exhibit, save_exhibits
+from rlbench.report.exhibits import Exhibit, draw_exhibit
 from rlbench.report.style import Style, styled
 from rlbench.report.sweep.figures import KINDS, plot
-from rlbench.sweeps.plan import Plan
-from rlbench.sweeps.sweep import Announce, run_sweep
-from rlbench.sweeps.tables import Tables
-
-
-def run_experiment(plan: Plan, announce: Announce | None = None) -> tuple[Experiment, Tables]:
-    experiment = find_experiment(plan.request.values["experiment"][0], plan.request.config_dirs)
-    with styled(plan.options["style"]):  # a broken module or style is refused before any work
-        experiment.members(Exhibit)
-
-    def add_files(tables: Tables, folder: Path) -> None:
-        write_claims(experiment.claims(tables), folder)
-        if plan.options["plot"]:
-            with styled(plan.options["style"]):
-                save_exhibits(experiment, tables, folder)
-
-    always_adding = replace(plan, options=plan.options | {"plot": True})
-    return experiment, run_sweep(always_adding, announce, add_files)
+from rlbench.store.tables import Tables
 
 
 def built_in_experiment(tables: Tables) -> Experiment | None:

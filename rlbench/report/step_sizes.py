@@ -13,7 +13,7 @@ from rlbench.analysis.held_out import Search
 from rlbench.analysis.selection import only, where
 from rlbench.report.exhibits import distinct, plot_rows
 from rlbench.report.style import LINE_STYLES, palette
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 SCORE = "mean_rms"
 BEST_ALPHA = Search("alpha", SCORE, lower_is_better=True, share=0.05)

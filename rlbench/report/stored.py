@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rlbench.configure.setting import cells_of
 from rlbench.engine.block import Entries
-from rlbench.sweeps.manifest import axis_of
-from rlbench.sweeps.setting import cells_of
-from rlbench.sweeps.summary import Score, Summary, Values
-from rlbench.sweeps.tables import Tables
+from rlbench.store.manifest import axis_of
+from rlbench.store.summary import Score, Summary, Values
+from rlbench.store.tables import Tables
 
 Columns = dict[str, NDArray[Any]]
 

@@ -25,7 +25,7 @@ from rlbench.report.groups import (
     varying_keys,
 )
 from rlbench.report.text import WIDTH, estimate, number, printable, text_table, width
-from rlbench.sweeps.summary import Score, Summary
+from rlbench.store.summary import Score, Summary
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from rlbench.arrays import Floats
-from rlbench.engine.algorithm import is_estimate
-from rlbench.engine.user.algorithm import UserAlgorithm
+from rlbench.families.tabular.algorithm import is_estimate
+from rlbench.families.tabular.user.algorithm import UserAlgorithm
 from rlbench.verification.experience import ACTIONS, STATES, Trial, as_log
-from rlbench.verification.recording import Stage, keys_of
+from rlbench.verification.recording import Player, keys_of
 from rlbench.verification.verdict import Mistake
 
 FALSE_ALARM = 1e-6  # of each test
@@ -62,15 +62,15 @@ def _count(
     log = as_log([[0, 1, len(STATES) - 1]], np.random.default_rng(0))
     still = {"epsilon": epsilon, "alpha": 0.0}  # so that no update changes the second choice
     trial = replace(trial, log=log, keys={**trial.keys, **still})
-    stage, (episode,) = Stage(algorithm, trial, ()), trial.episodes()
-    space, counts = stage.space, np.zeros(values.shape)
+    player, (episode,) = Player(algorithm, trial, ()), trial.episodes()
+    space, counts = player.space, np.zeros(values.shape)
     for table in (space.table, *(v for name, v in space.arguments.items() if is_estimate(name))):
         table[:2] = values
     fresh = space.memory.copy()
-    with stage.opened():
+    with player.opened():
         for number in range(episodes):
             space.memory[:] = fresh
-            counts[[0, 1], stage.play(number, episode).actions] += 1
+            counts[[0, 1], player.play(number, episode).actions] += 1
     return counts
 
 

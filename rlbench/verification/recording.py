@@ -12,17 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine.algorithm import Algorithm, is_estimate
 from rlbench.engine.block import Update
-from rlbench.engine.episode import Simulator
-from rlbench.engine.updates import watch_estimates
-from rlbench.engine.user.algorithm import UserAlgorithm
-from rlbench.engine.user.locations import AlgorithmError
-from rlbench.engine.user.plain import PlainRun
-from rlbench.engine.workspace import Workspace
-from rlbench.engine.worlds import Move
+from rlbench.engine.locations import AlgorithmError
 from rlbench.families.tabular import PREDICTION
+from rlbench.families.tabular.algorithm import Algorithm, is_estimate
 from rlbench.families.tabular.exploration import ByEpisode
+from rlbench.families.tabular.simulator import Simulator
+from rlbench.families.tabular.updates import watch_estimates
+from rlbench.families.tabular.user.algorithm import UserAlgorithm
+from rlbench.families.tabular.user.plain import PlainRun
+from rlbench.families.tabular.workspace import Workspace
+from rlbench.families.tabular.worlds import Move
 from rlbench.verification.experience import Episode, Trial
 
 
@@ -57,7 +57,7 @@ class _LeftTheLog(BaseException):
     """No Exception, which would be taken for a fault in the function."""
 
 
-class Stage:
+class Player:
     """The user's function on one trial's tables, and the world of the episode that it is in."""
 
     def __init__(self, algorithm: UserAlgorithm, trial: Trial, tables: tuple[str, ...]) -> None:
@@ -118,19 +118,19 @@ class Stage:
 
 def record(algorithm: UserAlgorithm, reference: Algorithm, trial: Trial) -> Record:
     result = Record(trial, tuple(filter(is_estimate, reference.parameters)))
-    stage = Stage(algorithm, trial, result.tables)
+    player = Player(algorithm, trial, result.tables)
     updates: list[Update] = []
-    watch_estimates(stage.space, result.tables, trial.log, stage.run, updates)
+    watch_estimates(player.space, result.tables, trial.log, player.run, updates)
     try:
-        with stage.opened():
+        with player.opened():
             for number, episode in enumerate(trial.episodes()):
-                episode = stage.play(number, episode)
-                after = estimates(stage.space, result.tables)
-                result.played.append(Played(episode, stage.before_steps, after, updates.copy()))
+                episode = player.play(number, episode)
+                after = estimates(player.space, result.tables)
+                result.played.append(Played(episode, player.before_steps, after, updates.copy()))
                 updates.clear()
     except AlgorithmError as error:
         result.error = str(error)
     except _LeftTheLog:
         result.left_the_log = True
-    result.main_table = np.array(stage.space.table)
+    result.main_table = np.array(player.space.table)
     return result

@@ -9,11 +9,11 @@ import numpy as np
 
 from rlbench.algorithms.acting import pairs, play
 from rlbench.arrays import Bools, Floats
-from rlbench.engine.algorithm import Algorithm
 from rlbench.engine.block import Update
-from rlbench.engine.updates import watch_estimates, watched
-from rlbench.engine.workspace import Workspace
 from rlbench.families.tabular import PREDICTION
+from rlbench.families.tabular.algorithm import Algorithm
+from rlbench.families.tabular.updates import watch_estimates, watched
+from rlbench.families.tabular.workspace import Workspace
 from rlbench.verification.experience import Episode
 from rlbench.verification.recording import Played, Record, estimates
 from rlbench.verification.variants import Variant

@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from rlbench.engine.algorithm import Algorithm, builtin, is_estimate
+from rlbench.configure.compose import Composer, Config
+from rlbench.configure.plan import is_own_algorithm, make_plan
+from rlbench.configure.request import Request
 from rlbench.engine.keys import checked, spelled
-from rlbench.engine.user.algorithm import load_algorithm
-from rlbench.engine.user.guards import USE_STEP_SIZE
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
 from rlbench.families import KEYS
 from rlbench.families.tabular import FAMILY
+from rlbench.families.tabular.algorithm import Algorithm, builtin, is_estimate
 from rlbench.families.tabular.runner import TabularRunner
-from rlbench.sweeps.compose import Composer, Config
-from rlbench.sweeps.plan import is_own_algorithm, make_plan
-from rlbench.sweeps.request import Request
+from rlbench.families.tabular.user.algorithm import load_algorithm
+from rlbench.families.tabular.user.guards import USE_STEP_SIZE
 from rlbench.verification.experience import TRIALS, Trial, script, scripted_policies
 from rlbench.verification.recording import keys_of
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.schedules import Decay
-from rlbench.engine.algorithm import Algorithm
+from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.verification import rules
 from rlbench.verification.experience import Episode
 from rlbench.verification.rules import UnclearedTraces, one_step

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlbench.engine.user.locations import AlgorithmError
+from rlbench.configure.request import Request
+from rlbench.engine.locations import AlgorithmError
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL
-from rlbench.sweeps.request import Request
 from rlbench.verification.choices import choice_mistakes
 from rlbench.verification.difference import described, first_difference
 from rlbench.verification.recording import Played, Record, record

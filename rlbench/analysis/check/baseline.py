@@ -1,4 +1,4 @@
-"""baseline.json: the sketches of an experiment's settings, small enough to commit."""
+"""baseline.json: the numbers of an experiment's settings, small enough to commit."""
 
 import json
 import math
@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.analysis.check.sketch import (
+from rlbench.analysis.check.numbers import (
     FIXED_DIGITS,
     RANDOM_DIGITS,
     SUBSETS,
     Estimates,
+    Numbers,
     Sample,
-    Sketch,
+    numbers_by_setting,
     rounded,
-    sketches,
 )
 from rlbench.errors import InputError
 from rlbench.sources import digest
-from rlbench.sweeps.manifest import seed_ranges, seeds_of
-from rlbench.sweeps.tables import Tables
+from rlbench.store.manifest import seed_ranges, seeds_of
+from rlbench.store.tables import Tables
 
 BASELINE = "baseline.json"
 KEPT_RUNS = 32
@@ -41,31 +41,33 @@ def write_baseline(tables: Tables, folder: Path) -> None:
     def share(value: Any) -> int:
         return shared.setdefault(_json(value), len(shared))
 
-    def encode(sketch: Sketch) -> dict[str, Any]:
+    def encode(numbers: Numbers) -> dict[str, Any]:
         parts = (
-            sketch.scores,
-            _thin_curves(sketch.curves, points),
-            _thin_values(sketch.values, values),
+            numbers.scores,
+            _thin_curves(numbers.curves, points),
+            _thin_values(numbers.values, values),
         )
         return {
-            "seeds": seed_ranges(sketch.seeds),
-            "digest": sketch.digest,
-            "subsets": " ".join(sketch.subsets.values()),
-            "failure": sketch.failure,
-            "labels": share([part.labels for part in (*parts, sketch.exact)]),
+            "seeds": seed_ranges(numbers.seeds),
+            "digest": numbers.digest,
+            "subsets": " ".join(numbers.subsets.values()),
+            "failure": numbers.failure,
+            "labels": share([part.labels for part in (*parts, numbers.exact)]),
             "estimates": [_encode_estimates(part) for part in parts],
-            "exact": share(_encode_estimates(sketch.exact)),
-            "samples": [share(_encode_sample(sample)) for sample in sketch.samples],
+            "exact": share(_encode_estimates(numbers.exact)),
+            "samples": [share(_encode_sample(sample)) for sample in numbers.samples],
         }
 
-    settings = [f"{_json(name)}:{_json(encode(s))}" for name, s in sketches(tables).items()]
+    settings = [
+        f"{_json(name)}:{_json(encode(s))}" for name, s in numbers_by_setting(tables).items()
+    ]
     lines = ",\n".join
     body = f'"settings":{{\n{lines(settings)}\n}},\n"shared":[\n{lines(shared)}\n]}}\n'
     text = f'{{"checksum":"{digest(body)}",\n{body}'
     (folder / BASELINE).write_text(text, encoding="utf-8", newline="\n")
 
 
-def read_baseline(folder: Path) -> dict[str, Sketch]:
+def read_baseline(folder: Path) -> dict[str, Numbers]:
     path = folder / BASELINE
     try:
         text = path.read_text(encoding="utf-8", errors="replace")
@@ -77,7 +79,7 @@ def read_baseline(folder: Path) -> dict[str, Sketch]:
     stored = json.loads(text)
     shared = stored["shared"]
 
-    def decode(entry: dict[str, Any]) -> Sketch:
+    def decode(entry: dict[str, Any]) -> Numbers:
         numbers = [*entry["estimates"], shared[entry["exact"]]]
         parts = {
             part: Estimates(labels, _floats(mean), _floats(sd))
@@ -85,7 +87,7 @@ def read_baseline(folder: Path) -> dict[str, Sketch]:
                 _PARTS, shared[entry["labels"]], numbers, strict=True
             )
         }
-        return Sketch(
+        return Numbers(
             seeds=seeds_of(entry),
             digest=entry["digest"],
             subsets=dict(zip(SUBSETS, entry["subsets"].split(), strict=False)),

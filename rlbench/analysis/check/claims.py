@@ -11,7 +11,7 @@ from rlbench.analysis.check.verdicts import Finding
 from rlbench.analysis.claims import CONTRADICTED, NOT_EVALUATED, NUMBER_COLUMNS, SUPPORTED
 from rlbench.analysis.experiment import Experiment
 from rlbench.analysis.stored import CLAIMS, read_claims
-from rlbench.sweeps.tables import Tables, open_tables
+from rlbench.store.tables import Tables, open_tables
 
 
 def compare_claims(

@@ -1,4 +1,4 @@
-"""Compares the sketches of a rerun with the stored ones, quantity by quantity."""
+"""Compares the numbers of a rerun with the stored ones, quantity by quantity."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rlbench.analysis.check import statistics
-from rlbench.analysis.check.sketch import LAST, Estimates, Sketch, tolerance
+from rlbench.analysis.check.numbers import LAST, Estimates, Numbers, tolerance
 from rlbench.analysis.check.statistics import FEW
 from rlbench.arrays import Bools, Floats, Ints
 
@@ -32,7 +32,7 @@ COLUMNS = (
 )
 
 
-def is_identical(old: Sketch, new: Sketch) -> bool:
+def is_identical(old: Numbers, new: Numbers) -> bool:
     """In every number or, if only the leading seeds were rerun, in every score of those runs."""
     runs = len(new.seeds)
     if not np.array_equal(old.seeds[:runs], new.seeds):
@@ -44,7 +44,7 @@ def is_identical(old: Sketch, new: Sketch) -> bool:
     )
 
 
-def compare(pairs: dict[str, tuple[Sketch, Sketch]], checks: int = 1) -> pd.DataFrame:
+def compare(pairs: dict[str, tuple[Numbers, Numbers]], checks: int = 1) -> pd.DataFrame:
     """One row for each stored quantity of each (old, new) pair, with `changed` set or not.
 
     `p` has Bonferroni's correction for all the rows, and for this being one of so many `checks`.
@@ -77,7 +77,7 @@ def compare(pairs: dict[str, tuple[Sketch, Sketch]], checks: int = 1) -> pd.Data
     return table
 
 
-def _pieces(old: Sketch, new: Sketch) -> Iterator[dict[str, Any]]:
+def _pieces(old: Numbers, new: Numbers) -> Iterator[dict[str, Any]]:
     n, m = len(old.seeds), len(new.seeds)
     is_deterministic = max(n, m) >= FEW and not (old.has_spread or new.has_spread)
     for part in (*SHARES, "exact"):
@@ -121,7 +121,7 @@ def _shift(old: Estimates, new: Estimates) -> Floats:
     return np.where(is_same, 0.0, np.maximum(beyond, 0))
 
 
-def _with_run_by_run_tests(p: Floats, old: Sketch, new: Sketch, rows: Ints) -> Floats:
+def _with_run_by_run_tests(p: Floats, old: Numbers, new: Numbers, rows: Ints) -> Floats:
     stored, rerun = old.samples, [new.samples[row] for row in rows]
     # The test of means counts on every run having the score.
     lacking = [

@@ -2,7 +2,7 @@
 
 from rlbench.analysis.selection import replaced
 from rlbench.engine import truth
-from rlbench.sweeps.tables import Tables
+from rlbench.store.tables import Tables
 
 
 def as_format_1(tables: Tables) -> Tables:

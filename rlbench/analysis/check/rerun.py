@@ -15,7 +15,7 @@ from rlbench.analysis.check.baseline import read_baseline
 from rlbench.analysis.check.claims import compare_claims
 from rlbench.analysis.check.differences import compare, is_identical
 from rlbench.analysis.check.format1 import as_format_1
-from rlbench.analysis.check.sketch import SUBSETS, Sketch, setting_name, sketches
+from rlbench.analysis.check.numbers import SUBSETS, Numbers, numbers_by_setting, setting_name
 from rlbench.analysis.check.statistics import FEW
 from rlbench.analysis.check.targets import Target
 from rlbench.analysis.check.verdicts import (
@@ -27,12 +27,12 @@ from rlbench.analysis.check.verdicts import (
     Verdict,
 )
 from rlbench.arrays import Ints
+from rlbench.configure.setting import Setting
 from rlbench.engine.rules import changes
 from rlbench.errors import InputError, suggest
-from rlbench.sweeps.manifest import checksum, is_data
-from rlbench.sweeps.setting import Setting
-from rlbench.sweeps.sweep import run_sweep
-from rlbench.sweeps.tables import Tables, open_tables
+from rlbench.run.sweep import run_sweep
+from rlbench.store.manifest import checksum, is_data
+from rlbench.store.tables import Tables, open_tables
 
 # A setting with too few stored runs is rerun with this many, once it differs, to see their spread.
 SPREAD_RUNS, SLOW_SPREAD_RUNS = 100, 32
@@ -67,7 +67,7 @@ class Scope:
                 except InputError as error:
                     raise InputError(f"{error} ({key}=0 leaves it out.)") from None
 
-    def seeds_for(self, setting: Setting, stored: Sketch) -> Ints:
+    def seeds_for(self, setting: Setting, stored: Numbers) -> Ints:
         most = self.slow_seeds.get(setting.method.family.check_seeds) or self.seeds
         # Scores that never vary cannot vouch for the rest of a subset's numbers.
         if most is None or not (stored.scores.sd > 0).any():
@@ -99,9 +99,9 @@ class _Check:
         self.findings += self._changed_rules(seeds)
         runs, stored_runs = sum(map(len, seeds.values())), sum(len(s.seeds) for s in old.values())
         new, tables = self._rerun(seeds, old)
-        for name, sketch in new.items():
-            if failure := sketch.failure or old[name].failure:
-                which = "the rerun" if sketch.failure else "the stored runs"
+        for name, numbers in new.items():
+            if failure := numbers.failure or old[name].failure:
+                which = "the rerun" if numbers.failure else "the stored runs"
                 self.findings.append(Finding(self.labels[name], f"{which} failed: {failure}"))
         differing = [name for name in new if not is_identical(old[name], new[name])]
         sparse = [n for n in differing if len(old[n].seeds) < FEW and not new[n].failure]
@@ -132,14 +132,14 @@ class _Check:
                     problem = f"its update rule has changed. On fixed experience, {change}"
                     yield Finding(f"algo={self.settings[name].method.name}", problem)
 
-    def _stored(self) -> dict[str, Sketch]:
-        """The sketches of the settings that can be rerun."""
+    def _stored(self) -> dict[str, Numbers]:
+        """The numbers of the settings that can be rerun."""
         folder, manifest = self.target.folder, self.target.manifest
         try:
             if self.target.is_report:
                 old = read_baseline(folder)
             else:
-                old = sketches(open_tables(folder, manifest))
+                old = numbers_by_setting(open_tables(folder, manifest))
         except (ValueError, KeyError) as error:
             reason = str(error) if isinstance(error, InputError) else f"{error!r} in its tables"
             self.findings.append(Finding("missing data", reason))
@@ -152,8 +152,8 @@ class _Check:
         return {name: old[name] for name in self.settings if name in old}
 
     def _rerun(
-        self, seeds: dict[str, Ints], old: dict[str, Sketch]
-    ) -> tuple[dict[str, Sketch], Tables | None]:
+        self, seeds: dict[str, Ints], old: dict[str, Numbers]
+    ) -> tuple[dict[str, Numbers], Tables | None]:
         if not seeds:
             return {}, None
         plan = dataclasses.replace(
@@ -166,7 +166,11 @@ class _Check:
             raise InputError(f"{self.target.name}: two settings are the same in every column.")
         alike = as_format_1(tables) if self.target.manifest["format"] == 1 else tables
         return dict(
-            zip(seeds, sketches(alike, [old[name] for name in seeds]).values(), strict=True)
+            zip(
+                seeds,
+                numbers_by_setting(alike, [old[name] for name in seeds]).values(),
+                strict=True,
+            )
         ), tables
 
 

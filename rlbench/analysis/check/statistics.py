@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtr, ndtr, ndtri, stdtr
 
-from rlbench.analysis.check.sketch import OCTILES, Sample, grouped, ordered, tolerance
+from rlbench.analysis.check.numbers import OCTILES, Sample, grouped, ordered, tolerance
 from rlbench.arrays import Floats
 
 POWER = 0.8  # a change counts as visible if it is found this often

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlbench.analysis.check.sketch import setting_name
+from rlbench.analysis.check.numbers import setting_name
 from rlbench.analysis.experiment import Experiment, experiment_names, find_experiment
 from rlbench.analysis.stored import CLAIMS
+from rlbench.configure.plan import Plan, make_plan
+from rlbench.configure.request import Grid, Request
 from rlbench.engine.keys import checked
 from rlbench.errors import InputError, suggest
 from rlbench.families import KEYS
-from rlbench.sweeps.manifest import FORMAT, MANIFEST, Manifest, read_manifest
-from rlbench.sweeps.plan import Plan, make_plan
-from rlbench.sweeps.request import Grid, Request
+from rlbench.store.manifest import FORMAT, MANIFEST, Manifest, read_manifest
 
 _MADE_HERE = {"working_directory": ".", "config_dirs": []}  # what a report leaves unsaid
 

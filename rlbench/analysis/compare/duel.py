@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from rlbench.analysis.compare.estimates import RISK, Estimate, Mean, critical, looks_like_share
+from rlbench.analysis.compare.estimates import RISK, Interval, Mean, critical, looks_like_share
 from rlbench.arrays import Floats
 
 _POWER = float(stats.norm.ppf(0.8))  # the seeds needed give a verdict four times in five
 ROUNDING = 1e-10  # scores this close, relatively, differ only by the order of the arithmetic
 _VERDICTS = {1: "better", -1: "worse", 0: "open"}  # by the sign that is proven
-_UNKNOWN = Estimate(np.nan, np.nan, np.nan)
+_UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 
 class Duel(NamedTuple):
     verdict: str  # the first is "better", "worse" or the "same" on every seed, or it is "open"
-    difference: Estimate  # of the means, first less second
-    corrected: Estimate  # holds together with the other comparisons, and allows for tuning error
+    difference: Interval  # of the means, first less second
+    corrected: Interval  # holds together with the other comparisons, and allows for tuning error
     p_value: float
     p_corrected: float
     wins: int
@@ -57,10 +57,10 @@ def duel(
     # No evidence is stronger than every seed that differs falling the same way by chance.
     least_p = min(1.0, 2.0 ** (1 - wins - losses))
 
-    def interval(risk: float, behind: float = 0.0, ahead: float = 0.0) -> Estimate:
+    def interval(risk: float, behind: float = 0.0, ahead: float = 0.0) -> Interval:
         _, low, high = mean.interval(risk)
         low = min(low, 0.0) if least_p >= risk else low
-        return Estimate(lead, max(low - behind, -most), min(high + ahead, most))
+        return Interval(lead, max(low - behind, -most), min(high + ahead, most))
 
     plain, corrected = interval(RISK), interval(risk, doubt[1], doubt[0])
     p_value, p_doubted = (max(mean.p_above(level), least_p) for level in (0.0, doubt[1]))

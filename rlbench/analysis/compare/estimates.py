@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special, stats
 
 from rlbench.arrays import Floats, Ints
-from rlbench.sweeps.intervals import CONFIDENCE, mean_interval, share_interval, skew_of
+from rlbench.engine.intervals import CONFIDENCE, mean_interval, share_interval, skew_of
 
 RISK = 1 - CONFIDENCE
 TRIM = 0.25
@@ -19,14 +19,14 @@ RESAMPLES = 2000
 MOST_TO_RESAMPLE = 2000  # seeds; with more, the normal approximation is as good
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     value: float
     low: float
     high: float
 
-    def times(self, sign: int) -> "Estimate":
+    def times(self, sign: int) -> "Interval":
         low, high = (self.low, self.high)[::sign]
-        return Estimate(*(sign * number + 0.0 for number in (self.value, low, high)))
+        return Interval(*(sign * number + 0.0 for number in (self.value, low, high)))
 
 
 def critical(risk: float, freedom: float = np.inf) -> float:
@@ -44,10 +44,10 @@ class Mean:
         self.error = float(sample.std() / np.sqrt(self.freedom)) if np.ptp(sample) else 0.0
         self._skew, self._count = skew_of(sample), len(sample)
 
-    def interval(self, risk: float = RISK) -> Estimate:
+    def interval(self, risk: float = RISK) -> Interval:
         sd = self.error * np.sqrt(self._count)
         ends = mean_interval(self.value, sd, self._skew, self._count, risk / 2)
-        return Estimate(self.value, *map(float, ends))
+        return Interval(self.value, *map(float, ends))
 
     def p_above(self, level: float) -> float:
         """The smallest risk whose interval lies wholly above `level`."""
@@ -66,25 +66,25 @@ def looks_like_share(scores: Floats) -> bool:
     return np.unique(scores).tolist() in ([0, 1], [-1, 0])
 
 
-def mean(scores: Floats, is_share: bool = False) -> Estimate:
+def mean(scores: Floats, is_share: bool = False) -> Interval:
     if not np.isfinite(scores).all():
-        return Estimate(-np.inf, np.nan, np.nan)
+        return Interval(-np.inf, np.nan, np.nan)
     if is_share or looks_like_share(scores):
         value = float(np.mean(scores != 0))
-        share = Estimate(value, *map(float, share_interval(value, len(scores))))
+        share = Interval(value, *map(float, share_interval(value, len(scores))))
         return share.times(-1 if np.signbit(scores).any() else 1)
     if not np.ptp(scores):  # nothing shows how far a rare run may fall
-        return Estimate(float(scores[0]), np.nan, np.nan)
+        return Interval(float(scores[0]), np.nan, np.nan)
     return Mean(scores).interval()
 
 
-def interquartile_mean(scores: Floats) -> Estimate:
+def interquartile_mean(scores: Floats) -> Interval:
     """The interval spans Tukey and McLaughlin's and the bootstrap's, which copes with two modes."""
     count, cut = len(scores), int(TRIM * len(scores))
     ordered = np.sort(scores)
     middle = ordered[cut : count - cut]
     if not np.isfinite(middle[0]):
-        return Estimate(-np.inf, np.nan, np.nan)
+        return Interval(-np.inf, np.nan, np.nan)
     value = float(middle.mean())
     error = np.clip(ordered, middle[0], middle[-1]).std(ddof=1) * np.sqrt(count) / len(middle)
     half = critical(RISK, len(middle) - 1) * error
@@ -94,7 +94,7 @@ def interquartile_mean(scores: Floats) -> Estimate:
         means = ordered[_resampled_ranks(count)[:, cut : count - cut]].mean(axis=1)
         ends = np.quantile(means, [RISK / 2, 1 - RISK / 2], method="inverted_cdf")
         low, high = min(low, ends[0]), max(high, ends[1])
-    return Estimate(value, float(low), float(high))
+    return Interval(value, float(low), float(high))
 
 
 @lru_cache(maxsize=1)
@@ -102,7 +102,7 @@ def _resampled_ranks(count: int) -> Ints:
     return np.sort(np.random.default_rng(0).integers(count, size=(RESAMPLES, count)))
 
 
-def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
+def probability_of_improvement(first: Floats, second: Floats) -> Interval:
     """The chance that a run of `first` beats an independent run of `second`; ties count half.
 
     Runs that share a seed are not independent, so they are not compared with each other, and the
@@ -121,7 +121,7 @@ def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
     # A sample with few upsets understates their variance, so those count one seed each.
     independent = spread / variance if spread else count
     upsets = min(chance, 1 - chance) * count
-    return Estimate(chance, *_wilson(chance, min(independent, count * (1 + upsets))))
+    return Interval(chance, *_wilson(chance, min(independent, count * (1 + upsets))))
 
 
 def _wilson(share: float, count: float) -> tuple[float, float]:

@@ -3,10 +3,10 @@
 import dataclasses
 from dataclasses import dataclass
 
+from rlbench.configure.request import Request
 from rlbench.engine.keys import MAX_RUNS, Key, checked, one_of, text, whole
 from rlbench.engine.quantities import COSTLY, split
 from rlbench.errors import InputError
-from rlbench.sweeps.request import Request
 
 COMPARE_KEYS = {
     "score": Key(text, "a column of runs.csv; by default the mean error or return of a run"),

@@ -12,9 +12,9 @@ from rlbench.analysis.compare.duel import duel
 from rlbench.analysis.compare.tasks import SIGNS, Contender, Task, count_pairs
 from rlbench.analysis.compare.tuning import edges, pick
 from rlbench.arrays import Floats
+from rlbench.configure.setting import Setting
 from rlbench.engine.keys import spelled
-from rlbench.sweeps.setting import Setting
-from rlbench.sweeps.tables import Tables, column_of
+from rlbench.store.tables import Tables, column_of
 
 Row = dict[Any, Any]
 

@@ -13,14 +13,14 @@ from rlbench.analysis.compare.keys import Rules
 from rlbench.analysis.compare.results import Findings, Stage, findings_of, tune
 from rlbench.analysis.compare.tasks import Task, make_tasks
 from rlbench.arrays import Ints
+from rlbench.configure.plan import Plan
+from rlbench.configure.setting import Setting
 from rlbench.engine.keys import MAX_RUNS
 from rlbench.errors import InputError
-from rlbench.sweeps.folder import open_folder
-from rlbench.sweeps.limits import refuse_oversized
-from rlbench.sweeps.plan import Plan
-from rlbench.sweeps.setting import Setting
-from rlbench.sweeps.sweep import run_sweep
-from rlbench.sweeps.tables import ALWAYS, Tables
+from rlbench.run.limits import refuse_oversized
+from rlbench.run.sweep import run_sweep
+from rlbench.store.folder import open_folder
+from rlbench.store.tables import ALWAYS, Tables
 
 FIRST_TUNING_SEED = 1_000_000_000
 TUNING_FOLDER = "tuning"

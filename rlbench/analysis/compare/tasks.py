@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from rlbench.configure.plan import Plan
+from rlbench.configure.setting import Setting
 from rlbench.engine.block import Layout
 from rlbench.engine.keys import is_number, spelled
 from rlbench.engine.quantities import COSTLY, split
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
 from rlbench.families import is_share, leading_metric, quantity
-from rlbench.sweeps.plan import Plan
-from rlbench.sweeps.setting import Setting
 
 log = logging.getLogger(__name__)
 

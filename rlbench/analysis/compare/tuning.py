@@ -10,10 +10,10 @@ import numpy as np
 from rlbench.analysis.compare.estimates import RESAMPLES
 from rlbench.arrays import Floats
 from rlbench.engine.block import Keys
+from rlbench.engine.intervals import CONFIDENCE
 from rlbench.engine.keys import checked, is_number
 from rlbench.errors import InputError
 from rlbench.families import KEYS
-from rlbench.sweeps.intervals import CONFIDENCE
 
 MOST_RIVALS = 100  # settings that are given a chance of being the best
 MOST_BATCHES = 200  # seeds are resampled in batches, so that their number costs nothing

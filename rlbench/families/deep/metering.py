@@ -6,9 +6,9 @@ import numpy as np
 
 from rlbench.arrays import Bools, Floats, Ints, Singles
 from rlbench.compiling import Kernel
-from rlbench.engine.control import Measures
-from rlbench.engine.dqn.environments import Copies
+from rlbench.engine.measures import Measures
 from rlbench.engine.meter import RUN, Meter, clear_episode, count_step
+from rlbench.families.deep.copies import Copies
 
 KEPT_STEPS = 1024  # before they are measured together
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
-from rlbench.engine.control import EVAL_EPISODES
 from rlbench.engine.family import Asked, Method
+from rlbench.engine.measures import EVAL_EPISODES
 from rlbench.envs.model import Log, Mdp, Problem
 from rlbench.errors import InputError
 
@@ -34,6 +34,6 @@ class DeepMethod(Method):
         return keys
 
     def runner(self, problem: Problem, keys: Keys) -> Runner:
-        from rlbench.engine.dqn.runner import DqnRunner
+        from rlbench.families.deep.runner import DqnRunner
 
         return DqnRunner(problem, keys)

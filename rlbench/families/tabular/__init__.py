@@ -90,7 +90,7 @@ QUANTITIES = {
 FAMILY = Family(
     kinds=(PREDICTION, CONTROL),
     method=f"{__name__}.method:TabularMethod",
-    own_method="rlbench.engine.user.method:UserMethod",
+    own_method=f"{__name__}.user.method:UserMethod",
     keys=KEYS,
     quantities=QUANTITIES,
 )

@@ -8,18 +8,18 @@ import numpy as np
 
 from rlbench.arrays import Floats
 from rlbench.engine import truth
-from rlbench.engine.algorithm import Algorithm
 from rlbench.engine.block import Block, Keys
-from rlbench.engine.control import Measures
+from rlbench.engine.measures import Measures
 from rlbench.engine.meter import Meter
-from rlbench.engine.workspace import Workspace, schedule_power
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError, suggest
+from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.callbacks import callback
 from rlbench.families.tabular.exploration import ByEpisode, ByStep, ByVisit, Exploration
 from rlbench.families.tabular.gauges import EARNED, REGRET, Gauges, NoGauges
 from rlbench.families.tabular.policy import TablePolicy, sampled_return
 from rlbench.families.tabular.runner import Played, TabularRunner
+from rlbench.families.tabular.workspace import Workspace, schedule_power
 
 if TYPE_CHECKING:
     from rlbench.policy import Env

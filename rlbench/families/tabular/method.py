@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Ints
-from rlbench.engine.algorithm import Algorithm, builtin
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
 from rlbench.engine.family import Asked, Family, Method
@@ -16,6 +15,7 @@ from rlbench.engine.truth import PolicyName
 from rlbench.envs.model import Log, Problem, Stepped
 from rlbench.errors import InputError, suggest
 from rlbench.families.tabular import CONTROL, PREDICTION
+from rlbench.families.tabular.algorithm import Algorithm, builtin
 from rlbench.families.tabular.control import ControlRunner
 from rlbench.families.tabular.prediction import PredictionRunner
 from rlbench.families.tabular.runner import YIELDING, TabularRunner

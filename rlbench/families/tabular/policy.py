@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine.control import Measures
+from rlbench.engine.measures import Measures
 from rlbench.engine.seeding import seeding
 from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError

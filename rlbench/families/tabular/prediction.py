@@ -8,14 +8,14 @@ import numpy as np
 
 from rlbench.arrays import padded
 from rlbench.engine import truth
-from rlbench.engine.algorithm import Algorithm
 from rlbench.engine.block import Block, Entries, Keys, Layout
 from rlbench.engine.budget import POINTS, is_stream, recorded_points, time_limit
-from rlbench.engine.control import watched_state
-from rlbench.engine.drivers import Errors, Tape
+from rlbench.engine.measures import watched_state
 from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
 from rlbench.engine.truth import PolicyName
 from rlbench.envs.model import Mdp, Problem
+from rlbench.families.tabular.algorithm import Algorithm
+from rlbench.families.tabular.drivers import Errors, Tape
 from rlbench.families.tabular.gauges import NoGauges
 from rlbench.families.tabular.runner import Played, TabularRunner
 

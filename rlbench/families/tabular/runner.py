@@ -11,22 +11,23 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Bools, Floats, Ints, padded
-from rlbench.engine import experience, truth
-from rlbench.engine.algorithm import Algorithm
+from rlbench.engine import truth
 from rlbench.engine.block import Block, Keys, Runner, Trial, Update
 from rlbench.engine.budget import budget_of
-from rlbench.engine.drivers import Runs
-from rlbench.engine.episode import Simulator
 from rlbench.engine.masks import Masks
 from rlbench.engine.meter import LATEST, RUN, Meter
 from rlbench.engine.seeding import refuse_unseeded, samples_of
 from rlbench.engine.truth import PolicyName
-from rlbench.engine.updates import list_updates
-from rlbench.engine.workspace import Workspace
-from rlbench.engine.worlds import open_world
 from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError
+from rlbench.families.tabular import experience
+from rlbench.families.tabular.algorithm import Algorithm
+from rlbench.families.tabular.drivers import Runs
 from rlbench.families.tabular.exploration import ByEpisode, Exploration
+from rlbench.families.tabular.simulator import Simulator
+from rlbench.families.tabular.updates import list_updates
+from rlbench.families.tabular.workspace import Workspace
+from rlbench.families.tabular.worlds import open_world
 
 # A run has diverged when an estimate ends this many times larger than anything it was given.
 DIVERGED = 1e9

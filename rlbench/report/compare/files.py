@@ -8,7 +8,7 @@ from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.stages import Write
 from rlbench.report.compare.latex import format_latex
 from rlbench.report.sweep.figures import drawer
-from rlbench.sweeps.csv_files import write_csv
+from rlbench.store.csv_files import write_csv
 
 _TABLES = ("scores", "differences", "tuning")
 _LATEX = "comparison.tex"

@@ -12,7 +12,7 @@ from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.tasks import Task
 from rlbench.engine.keys import spelled
 from rlbench.report.text import interval, number
-from rlbench.sweeps.tables import column_of
+from rlbench.store.tables import column_of
 
 UNEVEN = 1.25  # a ratio of steps used that is worth a warning
 Cells = list[list[str]]  # the header, then the rows

@@ -16,7 +16,7 @@ from rlbench.report.curves import drawable, use_log_scale
 from rlbench.report.groups import bunched, label, spellings, trouble, varying_keys
 from rlbench.report.style import LINE_STYLES, literal, new_figure, palette
 from rlbench.report.text import shortened
-from rlbench.sweeps.summary import Summary
+from rlbench.store.summary import Summary
 
 MOST_LINES = 10
 MOST_CHARTS = 24

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from rlbench.report.style import Style
-    from rlbench.sweeps.sweep import Draw
-    from rlbench.sweeps.tables import Tables
+    from rlbench.run.sweep import Draw
+    from rlbench.store.tables import Tables
 
 _NEEDS = {
     "curves": "a metric: for prediction without exact values, give watch_state",

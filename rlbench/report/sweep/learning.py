@@ -42,8 +42,8 @@ from rlbench.report.sweep.charts import (
     scale_y,
     title_of,
 )
-from rlbench.sweeps.summary import Summary
-from rlbench.sweeps.tables import Tables
+from rlbench.store.summary import Summary
+from rlbench.store.tables import Tables
 
 MOST_FACETS = 6
 MOST_PANELS = 3  # side by side

@@ -36,8 +36,8 @@ from rlbench.report.sweep.charts import (
     scale_y,
     title_of,
 )
-from rlbench.sweeps.summary import Summary
-from rlbench.sweeps.tables import Tables
+from rlbench.store.summary import Summary
+from rlbench.store.tables import Tables
 
 FEWEST_VALUES = 4
 MOST_MARKED = 30  # points on a line

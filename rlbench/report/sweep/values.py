@@ -39,8 +39,8 @@ from rlbench.report.sweep.charts import (
     title_of,
 )
 from rlbench.report.text import shortened
-from rlbench.sweeps.summary import Summary, Values
-from rlbench.sweeps.tables import Tables
+from rlbench.store.summary import Summary, Values
+from rlbench.store.tables import Tables
 
 MOST_SETTINGS = 4
 MOST_NAMED = 40  # entries along an axis

@@ -1,0 +1,136 @@
+"""The `env` that algorithms are given: a world, plus exploration, time limit and bookkeeping."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.algorithms.acting import NO_ACTION, max_value
+from rlbench.arrays import Floats, Ints
+from rlbench.compiling import inlined_methods
+from rlbench.engine.meter import clear_episode, count_step
+from rlbench.engine.randomness import stream, uniform
+from rlbench.families.tabular.exploration import Exploration
+from rlbench.families.tabular.gauges import Gauges, NoGauges
+from rlbench.families.tabular.worlds import Move, World
+
+
+@inlined_methods
+class Simulator(NamedTuple):
+    """Implements algorithms.acting.Env, which documents the methods."""
+
+    world: World
+    run: Any  # has the fields of meter.RUN
+    action_counts: Ints
+    exploration: Exploration
+    gamma: float
+    gauges: Gauges | NoGauges = NoGauges()
+
+    def prepare(self, seed: int, episode: int, limit: int) -> None:
+        run = self.run
+        run.seed, run.episode, run.stream = seed, episode, stream(seed, episode)
+        run.legal_actions, run.limit = 0, limit
+        clear_episode(run)
+        self.exploration.begin_episode(run)
+
+    def reset(self) -> int:
+        run = self.run
+        if run.steps > 0:
+            raise ValueError("env.reset() was called twice: the function must play one episode")
+        s = self.world.start(run)
+        run.first_state, run.state, run.legal_actions = s, s, self.action_counts[s]
+        return s
+
+    def step(self, a: int) -> Move:
+        run = self.run
+        if a < 0 or np.uint64(a) >= run.legal_actions:
+            if run.legal_actions == 0:
+                raise ValueError("env.step() was called outside an episode: stop when it ends")
+            raise IndexError("env.step() was given an action that this state does not have")
+        self.gauges.before_step(run, a)
+        s_next, r, terminated, truncated = self.world.move(run, a)
+        if run.steps == 0:
+            run.first_action = a
+        run.state = s_next
+        count_step(run, r, self.gamma)
+        if terminated or truncated or run.steps >= run.limit:
+            run.legal_actions, run.truncated = 0, not terminated
+            return s_next, r, terminated, not terminated
+        run.legal_actions = self.action_counts[s_next]
+        return s_next, r, False, False
+
+    def epsilon_greedy(self, Q: Floats, s: int) -> int:
+        ended = self.run.legal_actions == 0 and not self.run.truncated
+        epsilon = self.exploration.rate(self.run, s, not ended)
+        a = self.world.scripted_action(self.run)
+        if a >= 0:
+            return a
+        if uniform(self.run) < epsilon:
+            while True:  # only a mask can turn a draw down
+                a = int(uniform(self.run) * self.action_counts[s])
+                if self.world.allows(s, a):
+                    return a
+        return self.best_action(Q, s)
+
+    def greedy(self, Q: Floats, s: int) -> int:
+        # Tries first without branches, which a processor mispredicts when tables alternate.
+        top, best, ties = max_value(Q, s), 0, 0
+        for a in range(Q.shape[1]):
+            ties += Q[s, a] == top
+            best += a * (Q[s, a] == top)
+        return best if ties == 1 and self.world.allows(s, best) else self.best_action(Q, s)
+
+    # These two count with `while`, which shows the compiler that no index is negative.
+
+    def best_action(self, Q: Floats, s: int) -> int:
+        best = a = self.first_action(s)
+        best_value, ties = Q[s, a], 1
+        while a + 1 < Q.shape[1]:
+            a += 1
+            if not self.world.allows(s, a):
+                continue
+            if Q[s, a] > best_value:
+                best, best_value, ties = a, Q[s, a], 1
+            elif Q[s, a] == best_value and a < self.action_counts[s]:  # a diverged Q is -inf too
+                ties += 1
+                if uniform(self.run) * ties < 1:
+                    best = a
+        return best
+
+    def max_value(self, Q: Floats, s: int) -> float:
+        a = self.first_action(s)
+        best: float = Q[s, a]
+        while a + 1 < Q.shape[1]:
+            a += 1
+            best = Q[s, a] if Q[s, a] > best and self.world.allows(s, a) else best
+        return best
+
+    def first_action(self, s: int) -> int:
+        a = 0
+        while not self.world.allows(s, a):
+            a += 1
+        return a
+
+    def allows(self, s: int, a: int) -> bool:
+        is_counted: bool = a < self.action_counts[s]
+        return is_counted and self.world.allows(s, a)
+
+    def sample(self, policy: Floats, s: int) -> int:
+        u, cumulative, a = uniform(self.run), 0.0, 0
+        for b in range(policy.shape[1]):
+            cumulative += policy[s, b]
+            a += u >= cumulative
+        if a < policy.shape[1]:
+            return a
+        if cumulative == 0:
+            raise ValueError(NO_ACTION)
+        return self.best_action(policy, s)  # rounding left the probabilities just short of u
+
+    def epsilon(self, s: int) -> float:
+        return self.exploration.rate(self.run, s, False)
+
+    def action_count(self, s: int) -> int:
+        count: int = self.action_counts[s]
+        return count
+
+    def random(self) -> float:
+        return uniform(self.run)

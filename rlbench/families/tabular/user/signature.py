@@ -1,0 +1,117 @@
+"""Reads from a function's arguments what kind of method it is, and what it must be given."""
+
+import inspect
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.algorithms.batch import Model
+from rlbench.algorithms.off_policy import Weighting
+from rlbench.algorithms.returns import Visit
+from rlbench.algorithms.traces import Trace, Traces
+from rlbench.engine.keys import MEANINGS
+from rlbench.errors import InputError
+from rlbench.families.tabular import CONTROL, PREDICTION
+from rlbench.families.tabular.algorithm import LEADING, is_table
+from rlbench.families.tabular.user.snapshot import Snapshot
+
+_CHOICES: dict[str, type[IntEnum]] = {"visit": Visit, "trace": Trace, "weighting": Weighting}
+_MEMORIES = {"traces": Traces, "model": Model}
+_NEVER_LEADING = ("alpha", "gamma", "epsilon", "lam", "n", "policy", "behavior")
+_EXPECTED = (
+    f"Its arguments must start with ({', '.join(LEADING[PREDICTION])}) for prediction, "
+    f"or with ({', '.join(LEADING[CONTROL])}) for control."
+)
+
+
+class Signature(NamedTuple):
+    kind: str
+    parameters: dict[str, inspect.Parameter]  # those that rlbench fills, after the leading ones
+    defaults: dict[str, Any]
+    left_alone: list[str]  # arguments whose default is an object, which no key could spell
+    meanings: dict[str, str]  # as in Algorithm
+
+
+def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signature:
+    if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+        raise InputError("it must be a plain function, without yield or async.")
+    try:
+        found = inspect.signature(function).parameters.values()
+    except ValueError:
+        raise InputError(_EXPECTED) from None
+    named = [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    kind = _kind([each.name for each in named if each.kind != each.KEYWORD_ONLY], snapshot)
+    if kind is None:
+        raise InputError(f"it takes ({', '.join(each.name for each in found)}). {_EXPECTED}")
+
+    signature = Signature(kind, {}, {}, [], {})
+    for each in named[len(LEADING[kind]) :]:
+        name = each.name
+        default = each.default.item() if isinstance(each.default, np.generic) else each.default
+        if each.kind == each.POSITIONAL_ONLY:
+            raise InputError(f"{name} is given by name, so it must come after the /.")
+        if is_table(name) or name in _MEMORIES:
+            if default is not each.empty and default is not None:
+                what = (
+                    "a capitalised argument is a table" if is_table(name) else "it is a workspace"
+                )
+                raise InputError(f"{name} cannot have a default: {what} that rlbench provides.")
+        elif isinstance(default, Visit | Trace | Weighting):
+            signature.defaults[name] = default.name.lower()
+        elif _is_value(default):
+            signature.defaults[name] = list(default) if isinstance(default, tuple) else default
+        elif default is not each.empty:
+            signature.left_alone.append(name)
+            continue
+        annotation = (
+            _CHOICES[name] if _wants_enum(each, snapshot) else _MEMORIES.get(name, each.empty)
+        )
+        signature.parameters[name] = inspect.Parameter(name, each.kind, annotation=annotation)
+    # Of two names for one key, the longer is the less likely to mean something else.
+    for name in sorted(signature.parameters, key=len, reverse=True):
+        key = MEANINGS.get(name)
+        is_free = key not in (*signature.parameters, *signature.meanings.values())
+        if key and is_free and _could_mean(key, signature.defaults.get(name), kind):
+            signature.meanings[name] = key
+    return signature
+
+
+def _could_mean(key: str, default: Any, kind: str) -> bool:
+    """`mu=0.9` is no behavior, and `eps=1e-8` no rate of exploration."""
+    if key == "epsilon" and kind != CONTROL:
+        return False
+    if default is None or key in ("policy", "behavior"):
+        return default in (None, "uniform", "optimal")
+    if key == "n":
+        return type(default) is int and default > 0
+    is_tiny = key == "epsilon" and type(default) is float and 0 < default < 1e-3
+    return type(default) in (int, float) and 0 <= default <= 1 and not is_tiny
+
+
+def _kind(names: list[str], snapshot: Snapshot) -> str | None:
+    """The leading arguments may have other names, but not each other's."""
+    acts = len(names) > 1 and (names[1].lower().startswith("env") or "reset" in snapshot.names)
+    kind = CONTROL if acts and names[1] != "states" else PREDICTION
+    usual = LEADING[kind]
+    misplaced = (*usual, *_NEVER_LEADING)
+    is_right = all(
+        name == own or name not in misplaced for name, own in zip(names, usual, strict=False)
+    )
+    return kind if is_right and len(names) >= len(usual) else None
+
+
+def _is_value(default: Any) -> bool:
+    if isinstance(default, list | tuple):
+        return len(default) > 0 and all(map(_is_value, default))
+    return default is None or isinstance(default, int | float | str)
+
+
+def _wants_enum(parameter: inspect.Parameter, snapshot: Snapshot) -> bool:
+    """`visit` and its like come as text to code that spells out their values."""
+    if parameter.name not in _CHOICES:
+        return False
+    choices = _CHOICES[parameter.name]
+    is_spelled = any(member.name.lower() in snapshot.constants for member in choices)
+    return choices.__name__ in str(parameter.annotation) or not is_spelled

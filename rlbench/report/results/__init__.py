@@ -1,1 +1,0 @@
-"""`report`: keeps a folder of results for each experiment, and one page that shows them all."""

@@ -1,0 +1,1 @@
+"""From finished blocks to tables, and the folder that holds them."""

@@ -1,0 +1,102 @@
+"""Each setting's scores with 95% intervals. Needs no pandas, so that they can be shown early."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlbench.arrays import Floats
+from rlbench.engine.block import Entries, Status
+from rlbench.engine.intervals import MANY, Ends, band, score_interval, share_interval
+from rlbench.engine.quantities import split
+from rlbench.families import is_share, quantity
+from rlbench.store.gathered import Gathered
+
+
+class Score(NamedTuple):
+    mean: float
+    ci_low: float
+    ci_high: float
+    seeds: int
+    run_sd: float = np.nan
+
+
+class Values(NamedTuple):
+    """The learned values, by entry."""
+
+    entries: Entries
+    mean: Floats
+    ci_low: Floats
+    ci_high: Floats
+
+
+class Summary(NamedTuple):
+    setting: dict[str, Any]  # by column
+    scores: dict[str, Score]
+    diverged: int
+    failed: int
+    errors: dict[str, int]  # message -> the first seed that failed with it
+    truth: tuple[tuple[str, str, float], ...]  # as in Layout
+    values: Values | None
+    axis: str = "episode"
+    seconds: float | None = None  # that a run takes
+
+    @property
+    def seeds(self) -> int:
+        return max(score.seeds for score in self.scores.values())
+
+
+def summarise(setting: dict[str, Any], outcome: Gathered) -> Summary:
+    layout, scores = outcome.layout, {}
+    with np.errstate(all="ignore"):
+        for name, column in zip(layout.scores, outcome.scores.T, strict=True):
+            if quantity(name).is_partial:
+                column = column[~np.isnan(column) | (outcome.status == Status.FAILED)]
+            count = len(column)
+            mean, sd = column.sum() / count, column.std(ddof=1) if count > 1 else np.nan
+            low, high = _interval(outcome, name, column) if count else (np.nan, np.nan)
+            scores[name] = Score(float(mean), float(low), float(high), count, float(sd))
+    diverged, failed = outcome.count(Status.DIVERGED), outcome.count(Status.FAILED)
+    errors = dict(sorted(outcome.errors.items()))
+    values, seconds = _values(outcome), float(f"{outcome.seconds / len(outcome.seeds):.2g}")
+    return Summary(
+        setting, scores, diverged, failed, errors, layout.truth, values, layout.axis, seconds
+    )
+
+
+def _interval(outcome: Gathered, score: str, runs: Floats) -> Ends:
+    layout, mean = outcome.layout, runs.mean()
+    about, (kind, metric) = quantity(score), split(score)
+    if is_share(score):
+        return share_interval(mean, len(runs))
+    # Cut episodes come in clusters, so a few runs with any say little.
+    is_rare = about.is_count and np.count_nonzero(runs) < min(MANY, len(runs))
+    if is_rare or not layout.has_variance:
+        return np.nan, np.nan
+    if not kind or metric not in layout.metrics:
+        return score_interval(runs, (0, 0), outcome.limits(score))
+
+    # One far episode is all of a final score. In a mean it counts for little, though a run that has
+    # one tends to have a few. An error that is far off stays so.
+    episodes, late = int(layout.points[-1]), 1.0
+    if about.is_noisy:
+        if layout.axis != "episode" and "total_episodes" in layout.scores:
+            episodes = max(1, int(np.nan_to_num(_column(outcome, "total_episodes").mean())))
+        late = min(1, 4 / (episodes - episodes * 9 // 10))
+    weight = {"final": 1, "late": late, "mean": late / 10}[kind]
+    least, most = outcome.late_extremes[layout.metrics.index(metric)]
+    centre = _column(outcome, f"late_{metric}").mean()
+    reach = weight * (centre - least), weight * (most - centre)
+    return score_interval(runs, reach, outcome.limits(metric))
+
+
+def _column(outcome: Gathered, score: str) -> Floats:
+    return outcome.scores[:, outcome.layout.scores.index(score)]
+
+
+def _values(outcome: Gathered) -> Values | None:
+    if outcome.layout.entries is None:
+        return None
+    low, high = band(outcome.values, len(outcome.seeds))
+    if not outcome.layout.has_variance:
+        low[:] = high[:] = np.nan
+    return Values(outcome.layout.entries, outcome.values.mean, low, high)

@@ -1,1 +1,0 @@
-"""From overrides to settings, to blocks of seeds, to tables on disk."""
