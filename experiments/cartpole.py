@@ -27,15 +27,13 @@ DEPARTURES = [
     "DQN's defaults were tuned beforehand, on other seeds and over more keys. Each table takes its "
     "α and initial ε from the first 16 seeds, and is judged on the other 16. DQN must also beat "
     "the α and ε that suit the table best on those others.",
-    "Both are scored without exploration: DQN on 16 episodes of its final network, and a table on "
-    "its last 100 episodes, during which it goes on learning.",
-    "A table's budget is in episodes. At its chosen α and ε it gets more steps than DQN.",
+    "Every method gets 50,000 steps, and is scored on 16 episodes of its final greedy policy.",
 ]
 
 SOLVED = 475
 UNTRAINED = 200  # a return that few untrained networks reach
 EVEN_BINS, CHOSEN_BINS = "[12,12,12,12]", "[1,4,8,12]"
-TUNING = Search(("alpha", "epsilon"), "mean_episode_return", lower_is_better=False, share=0.5)
+TUNING = Search(("alpha", "epsilon"), "final_eval_return", lower_is_better=False, share=0.5)
 
 
 def _table(bins: str) -> dict[str, Any]:
@@ -48,12 +46,14 @@ def _tuned_tables(tables: Tables) -> list[dict[str, Any]]:
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
-    kept_scores = ["final_eval_return", "solved", "steps_to_solve", "mean_episode_return"]
-    kept = only(tables, ["eval_return", "episode_return", "episode_length"], kept_scores)
+    kept_scores = ["final_eval_return", "solved", "steps_to_solve"]
+    kept = only(tables, ["eval_return", "episode_return"], kept_scores)
     drawn = [{"algo": "dqn"}, *_tuned_tables(tables)]
     kept["curves"] = pd.concat(where(kept["curves"], **setting) for setting in drawn)
     if tables.has("history"):
-        kept["history"] = tables.history[tables.history["algo"] == "dqn"]
+        kept["history"] = where(tables.history, algo="dqn").filter(
+            [*tables.keys, "seed", "step", "eval_return"]
+        )
     return kept | {"values": tables.values.iloc[:0]}
 
 
@@ -93,30 +93,32 @@ def network_beats_chosen_bins(tables: Tables) -> Evidence:
 
 
 @figure(
-    "DQN's greedy return, with every run behind the mean and its 95% band. Q-learning's curves are "
-    "at its chosen α and ε, on all seeds, against the mean steps taken so far. They include the "
-    "cost of exploring, which falls to none for the last 100 episodes."
+    "The return while learning, exploration included, with 95% bands. Each table is at its chosen "
+    "α and initial ε, on all seeds."
 )
 def returns(tables: Tables) -> Figure:
-    drawn, axes = one_panel("Environment steps", "Return", ylim=(0, 515))
+    drawn, axes = one_panel("Environment steps", "Return while learning", ylim=(0, 515))
+    plot_metric(axes, tables, "episode_return", {"algo": "dqn"}, color="C0", label="DQN")
+    for index, setting in enumerate(_tuned_tables(tables), 1):
+        label = f"Q-learning, bins {setting['env.bins']}"
+        plot_metric(axes, tables, "episode_return", setting, color=f"C{index}", label=label)
+    drawn.legend(loc="outside lower center", ncols=2)
+    return drawn
+
+
+@figure("DQN's greedy return, with every run behind the mean and its 95% band.")
+def greedy(tables: Tables) -> Figure:
+    drawn, axes = one_panel("Environment steps", "Greedy return", ylim=(0, 515))
     for _, run in of_setting(tables, "history", algo="dqn").groupby("seed"):
         axes.plot(run["step"], run["eval_return"], color="C0", linewidth=0.5, alpha=0.25)
     plot_metric(axes, tables, "eval_return", {"algo": "dqn"}, color="C0", label="DQN", zorder=4)
-    for index, setting in enumerate(_tuned_tables(tables)):
-        earned, lengths = (
-            of_setting(tables, "curves", metric=metric, record_every=None, **setting)
-            for metric in ("episode_return", "episode_length")
-        )
-        band = (earned[column] for column in ("mean", "ci_low", "ci_high"))
-        line = draw_curve(axes, lengths["mean"].cumsum(), *band, color=f"C{index + 1}")
-        line.set(linewidth=0.9, label=f"Q-learning, bins {setting['env.bins']}")
     draw_exact_lines(axes, {"solved": SOLVED})
     drawn.legend(loc="outside lower center", ncols=2)
     return drawn
 
 
 @figure(
-    "Each table's return over its last 100 episodes, by step size and initial ε, on all seeds and "
+    "Each table's final greedy return, by step size and initial ε, on all seeds and "
     "with 95% bands. Dots mark what the first half of the seeds chose."
 )
 def tuning(tables: Tables) -> Figure:

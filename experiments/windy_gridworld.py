@@ -12,24 +12,31 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from rlbench.analysis.claims import Evidence, claim, every, exactly, mean, share
-from rlbench.analysis.selection import exact_line, of_setting, only, scores
+from rlbench.analysis.selection import exact_line, of_setting, only, scores, where
 from rlbench.envs.grids import windy_gridworld
 from rlbench.report.curves import draw_exact_lines, use_log_scale
-from rlbench.report.exhibits import figure, greedy_path, one_panel, plot_metric
+from rlbench.report.exhibits import distinct, figure, greedy_path, one_panel, plot_metric
 from rlbench.report.grids import draw_grid, draw_path
 from rlbench.store.tables import Tables
 
 ORDER = 110
 SOURCE = "Sutton and Barto, Example 6.5"
-DEPARTURES = ["The book shows one run of 8,000 steps. These are 1,000 runs of 170 episodes."]
+DEPARTURES = ["The book shows one run of 8,000 steps. These are 1,000 such runs."]
 
-PLAIN: dict[str, Any] = {"env.king_moves": False, "burn_in": None}
+STEPS = 8000
+PLAIN: dict[str, Any] = {"env.king_moves": False}
 KINGS: dict[str, Any] = {"env.king_moves": True}
 VARIANTS = ((PLAIN, "four moves", "C1"), (KINGS, "king's moves", "C0"))
 
 
 def keep(tables: Tables) -> dict[str, pd.DataFrame]:
-    return only(tables, ["episode_length"], ["mean_episode_length", "greedy_optimal"])
+    kept = only(tables, ["episode_length"], ["total_episodes", "greedy_optimal"])
+    return kept | {"curves": where(kept["curves"], steps=STEPS)}
+
+
+def _completed(tables: Tables, steps: int) -> "pd.Series[float]":
+    """Episodes, but for the one that was in progress."""
+    return scores(tables, "total_episodes", steps=steps, **PLAIN) - 1
 
 
 @claim(
@@ -50,8 +57,7 @@ def shortest_paths(tables: Tables) -> Evidence:
     f"{SOURCE}; the margin is ours",
 )
 def pace_matches(tables: Tables) -> Evidence:
-    steps = 170 * scores(tables, "mean_episode_length", episodes=170, **PLAIN)
-    return mean(steps).near(8000, 800, "steps taken by the first 170 episodes")
+    return mean(_completed(tables, STEPS)).near(170, 17, "episodes completed in 8,000 steps")
 
 
 @claim(
@@ -59,8 +65,8 @@ def pace_matches(tables: Tables) -> Evidence:
     f"{SOURCE}; the margin is ours",
 )
 def episodes_take_17_steps(tables: Tables) -> Evidence:
-    steps = scores(tables, "mean_episode_length", burn_in=140)
-    return mean(steps).near(17, 2, "steps per episode, episodes 141 to 170")
+    episodes = _completed(tables, STEPS) - _completed(tables, STEPS - 1000)
+    return mean(1000 / episodes.clip(1)).near(17, 2, "steps per episode in the last 1,000 steps")
 
 
 @claim(
@@ -68,34 +74,36 @@ def episodes_take_17_steps(tables: Tables) -> Evidence:
     f"{SOURCE}; the threshold is ours",
 )
 def greedy_policy_is_optimal(tables: Tables) -> Evidence:
-    optimal = scores(tables, "greedy_optimal", **PLAIN)
+    optimal = scores(tables, "greedy_optimal", steps=STEPS, **PLAIN)
     return share(optimal).above(0.5, "share of runs whose greedy policy is optimal")
 
 
-@figure("Episodes completed against the mean number of steps that they took, and an optimal path.")
+@figure("The mean number of episodes completed by each step, and an optimal path.")
 def progress(tables: Tables) -> Figure:
     drawn, axes = one_panel("Time steps", "Episodes")
-    rows = of_setting(tables, "curves", metric="episode_length", record_every=None, **PLAIN)
-    axes.plot([0, *rows["mean"].cumsum()], [0, *rows["episode"]], color="C1")
+    budgets = sorted(distinct(tables.settings, "steps", **PLAIN))
+    completed = [_completed(tables, steps).mean() for steps in budgets]
+    axes.plot([0, *budgets], [0, *completed], "o-", color="C1")
     axes.set(xlim=0, ylim=0)
     mdp, inset = windy_gridworld(king_moves=False), axes.inset_axes((0.04, 0.45, 0.48, 0.55))
     assert mdp.grid is not None
-    values = of_setting(tables, "values", env="windy_gridworld", **PLAIN)
+    values = of_setting(tables, "values", env="windy_gridworld", steps=STEPS, **PLAIN)
     draw_grid(inset, asdict(mdp.grid))
     draw_path(inset, asdict(mdp.grid), greedy_path(mdp, values, "exact"), color="C0")
     return drawn
 
 
-@figure("Steps per episode with 95% bands, and the exact lengths of two policies.")
+@figure(
+    "The length of the episode in progress at each step, with 95% bands, and the shortest path. "
+    "A long episode covers more steps, so this lies above the mean length of an episode."
+)
 def lengths(tables: Tables) -> Figure:
-    drawn, axes = one_panel("Episodes", "Steps per episode (log scale)")
+    drawn, axes = one_panel("Time steps", "Steps per episode (log scale)")
     for setting, name, colour in VARIANTS:
-        plot_metric(axes, tables, "episode_length", setting, color=colour, label=name)
-        lengths = {
-            label: -exact_line(tables, "episode_return", label, **setting)
-            for label in ("optimal", "best ε-soft")
-        }
-        draw_exact_lines(axes, lengths, color=colour)
+        whole = setting | {"steps": STEPS}
+        plot_metric(axes, tables, "episode_length", whole, color=colour, label=name)
+        shortest = -exact_line(tables, "episode_return", "optimal", **whole)
+        draw_exact_lines(axes, {"optimal": shortest}, color=colour)
     use_log_scale(axes, "y")
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.legend(ncols=2)

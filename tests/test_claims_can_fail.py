@@ -54,8 +54,8 @@ FULL_DQN = {"algo": "dqn", "replay": True, "target_period": 200}
 GOOD_RATES = [{"target_period": 200, "lr": 0.04}, {"target_period": 1, "lr": 0.005}]
 # These are the quickest to run, and a frozen network must not beat even them.
 WEAK_TABLES = [
-    {"episodes": 900, "alpha": 0.1, "epsilon": 1},
-    {"episodes": 600, "alpha": 0.05, "epsilon": 1},
+    {"env.bins": [[12, 12, 12, 12]], "alpha": 0.1, "epsilon": 1},
+    {"env.bins": [[1, 4, 8, 12]], "alpha": 0.05, "epsilon": 1},
 ]
 ORDINARY, WEIGHTED = {"weighting": "ordinary"}, {"weighting": "weighted"}
 # Weighted importance sampling has no step size to freeze.

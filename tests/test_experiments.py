@@ -166,7 +166,7 @@ def test_the_ring_has_the_values_worked_out_by_hand():
 def test_the_dqn_experiments_draw_at_a_tiny_size(name, tmp_path):
     pytest.importorskip("torch")
     keys = {"seeds": 2, "steps": 40, "learning_starts": 20, "eval_episodes": 1}
-    keys |= {"episodes": 5} if name == "cartpole" else {"lr": 0.01}
+    keys |= {} if name == "cartpole" else {"lr": 0.01}
     experiment, result = find_experiment(name), rlbench.sweep(experiment=name, n_jobs=1, **keys)
     for exhibit in experiment.members(Exhibit):
         assert draw_exhibit(experiment, exhibit, result).axes[0].has_data()

@@ -14,7 +14,6 @@ hidden: [32]
 batch_size: 32
 epsilon_final: 0.8
 epsilon_decay: 1000
-eval_episodes: 1
 record_every: 500
 seeds: 32
 raw: false
