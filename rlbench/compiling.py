@@ -41,6 +41,7 @@ _CHECKSUM = "checksum"
 
 log = logging.getLogger(__name__)
 _compile_lock = threading.RLock()
+_dispatchers: list[Any] = []  # they own constants that machine code from the cache points to
 _methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 
@@ -123,6 +124,7 @@ class Kernel(Generic[P, R]):
         key = digest(self._identity, str(signature), str(self._options), _machine())
         renamed.__qualname__ = f"{source.__name__}_{key}"
         dispatcher = numba.njit(**self._options)(renamed)
+        _dispatchers.append(dispatcher)
         root = _cache_folder() if self._is_cached else None
         entry = root / renamed.__qualname__ if root else None
         if not (entry and _is_sound(entry)):

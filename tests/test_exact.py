@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -137,6 +138,29 @@ assert not {"scipy.sparse", "scipy.linalg"} & set(sys.modules)
     subprocess.run([sys.executable, "-c", script], check=True, cwd=DATA.parents[1])
 
 
+@pytest.mark.parametrize("problem", [cliff, lambda: toy_text("Taxi-v4")])
+def test_what_control_is_measured_against_compiles_nothing(problem, monkeypatch):
+    monkeypatch.setattr("rlbench.compiling.Kernel.specialised", None)
+    mdp = problem()
+    q = best_soft_q(mdp, 0.99, 0.1)
+    start_return(mdp, greedy_policy(mdp, q, 0.1), 1, 200)
+    exact.best_return(mdp, 1, 200, 0.1)
+    GreedyJudge(mdp, optimal_q(mdp, 0.99), 0.99)(np.stack([q, np.zeros_like(q)]))
+
+
+@quick
+@given(mdps(always_ends=False), gammas, st.sampled_from([0, 0.3]), st.integers(0, 40))
+def test_backward_induction_is_the_same_compiled(mdp, gamma, epsilon, limit):
+    plain = exact.best_return(mdp, gamma, limit, epsilon)
+    with mock.patch("rlbench.exact.returns.PLAIN_SIZE", 0):
+        assert exact.best_return(mdp, gamma, limit, epsilon) == plain
+
+
+def test_the_best_return_within_a_long_limit():
+    mdp = mdp_from([("a", "stay", "a", 1, 1, False), ("a", "leave", "end", 1, 5, True)])
+    assert exact.best_return(mdp, 1, 100_000) == 100_004
+
+
 def test_digits_do_not_depend_on_the_number_of_threads():
     script = """
 from mdps import random_mdp, random_policy
@@ -193,7 +217,7 @@ def test_time_limited_return_is_the_sum_of_its_steps(mdp, gamma, limit):
 def test_gamma_1_against_every_policy(rewards, epsilon, as_if_large, monkeypatch):
     if as_if_large:
         monkeypatch.setattr("rlbench.exact.optimal.PLAIN_SIZE", 0)
-        monkeypatch.setattr("rlbench.exact.solving.DENSE_STATES", 0)
+        monkeypatch.setattr("rlbench.exact.chains.DENSE_STATES", 0)
     refused = 0
     for seed in range(150):
         mdp = random_mdp(seed, 4, 3, 2, 0.2, rewards, always_ends=False)
@@ -294,6 +318,25 @@ def test_judge_agrees_with_evaluating_each_policy(mdp, gamma):
         assert terminates == (still_going.sum() < 1e-9)
         assert optimal == (lost < 1e-10)
         assert regret == approx(lost if terminates or gamma < 1 else np.nan, nan_ok=True)
+
+
+@pytest.mark.parametrize("gamma", [0.99, 1])
+@pytest.mark.parametrize("states", [12, 150, 500])
+def test_a_verdict_has_the_same_digits_whichever_runs_are_judged_with_it(states, gamma):
+    mdp = random_mdp(1, states, outcomes=5, ending=0.05)
+    judge = GreedyJudge(mdp, optimal_q(mdp, gamma), gamma)
+    Q = np.random.default_rng(0).integers(4, size=(20, *mdp.legal.shape)).astype(float)
+    alone = np.hstack([judge(q[None]) for q in Q])
+    assert alone[2].all()
+    assert np.array_equal(judge(Q), alone)
+    assert np.array_equal(judge(Q[:6:-1]), alone[:, :6:-1])
+
+
+def test_judge_keeps_a_tiny_chance_of_ending():
+    rows = [("a", 0, "b", 1, -1, False), ("b", 0, "a", 1, 0, False), ("b", 0, "z", 1e-20, 0, True)]
+    mdp = mdp_from([*rows, ("a", 1, "z", 1, 0, True)])
+    q_star = np.array([[-1, 0], [0, -np.inf], [-np.inf, -np.inf]])
+    assert GreedyJudge(mdp, q_star, 1)(np.stack([q_star, -q_star.clip(-1)]))[2] == approx([0, 1e20])
 
 
 @pytest.mark.parametrize("broken", [np.nan, np.inf, -np.inf])

@@ -1,6 +1,10 @@
 """Problems large enough to take the compiled, iterative and sparse paths."""
 
+import subprocess
+import sys
+
 import numpy as np
+import pandas as pd
 import pytest
 from mdps import mdp_from, random_mdp
 from pytest import approx
@@ -18,6 +22,7 @@ from rlbench.exact import (
     start_return,
 )
 from rlbench.exact.chains import solve_chain
+from rlbench.sources import ROOT
 
 MOVES = [(0, 1), (1, 0), (0, -1), (-1, 0)]
 compiled_solve_chain = Kernel(solve_chain)
@@ -78,6 +83,27 @@ def test_solve_chain_on_loops_that_never_stop(solve):
     stop, reward = np.array([0, 0, 0, 0, 0, 1.0]), np.array([3, 0, 0, 0, -1, 7.0])
     v = solve(source, target, np.ones(5), stop, reward, 1.0)
     assert v == approx([3, 0, 0, np.nan, np.nan, 7], nan_ok=True)
+
+
+@pytest.mark.parametrize("solve", [solve_chain, compiled_solve_chain])
+def test_solve_chain_on_a_loop_whose_rewards_cancel(solve):
+    v = solve(np.arange(2), np.array([1, 0]), np.ones(2), np.zeros(2), np.array([1.0, -1]), 1.0)
+    assert np.isnan(v).all()
+
+
+def test_batch_td_hands_a_large_model_to_scipy_also_from_the_cache(tmp_path):
+    states, rng = 1000, np.random.default_rng(0)
+    visits, rewards = rng.integers(states, size=(1000, 20)), rng.normal(size=(1000, 20)).round(3)
+    rows = [f"{k},{visits[k, t]},{rewards[k, t]}" for k, t in np.ndindex(visits.shape)]
+    (tmp_path / "log.csv").write_text("\n".join(["episode,state,reward", *rows]))
+    counts = np.diag(np.bincount(visits.ravel()))
+    np.subtract.at(counts, (visits[:, :-1], visits[:, 1:]), 1)
+    v = np.linalg.solve(counts, np.bincount(visits.ravel(), rewards.ravel()))
+    for out in (tmp_path / "first", tmp_path / "again"):
+        keys = ["algo=batch_td", f"env={tmp_path / 'log.csv'}", f"out={out}", "plot=false"]
+        subprocess.run([sys.executable, "-m", "rlbench", *keys], check=True, cwd=ROOT)
+        values = pd.read_csv(out / "values.csv")
+        assert values["value"].to_numpy() == approx(v[values["state"]], abs=1e-9)
 
 
 def test_a_fair_walk_takes_the_square_of_its_length():

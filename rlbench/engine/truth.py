@@ -12,7 +12,8 @@ from rlbench.engine.block import Entries
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.envs.policies import read_policy, uniform
 from rlbench.errors import InputError
-from rlbench.exact.table import sums, table_of
+from rlbench.exact.chains import sums
+from rlbench.exact.table import table_of
 
 ALMOST_UNDISCOUNTED = 1 - 1e-6
 OPTIMAL, BEST_SOFT = "optimal", "best ε-soft"

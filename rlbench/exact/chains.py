@@ -1,163 +1,202 @@
-"""The values of a Markov reward process, for compiled code and for Python."""
+"""The values of a Markov reward process: `v[s] = reward[s] + gamma * sum(probability * v[target])`.
 
-from typing import NamedTuple
+At gamma 1, states that never stop are worth 0 if their loop pays nothing; all that lead to any
+other such loop are NaN.
+"""
+
+import contextlib
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
+from numba import objmode
+from numba.extending import register_jitable
 
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.compiling import inlined
-from rlbench.exact.graphs import group_by, strong_components
-from rlbench.exact.linear import System, band, eliminate, iterate
+from rlbench.exact.elimination import eliminate
+from rlbench.exact.graphs import sized, spread, strong_components
 
-CHEAP = 400  # multiplications an edge: about what iterating costs at its best
-LARGEST_BAND = 10**8  # numbers stored
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+DENSE_STATES = 99  # from 100, the last digits depend on how many threads BLAS has
+DENSE_HORIZON = 1e4  # expected steps; dense LU loses about this factor of accuracy
 LONGEST = 1e12  # expected steps, past which only elimination without subtraction is accurate
+SMALL_COMPONENT = 200  # states, whose LU is cheap in any order
+ROUNDS = 4  # of solving for the error that is left
+RESIDUAL = 2e-15  # of the largest value
 
 
 class Chain(NamedTuple):
-    """A Markov reward process. The edges of state s are `first[s]:first[s + 1]`."""
+    """A Markov reward process. Edges may repeat. A state's edges and its `stop` sum to 1."""
 
-    first: Ints
-    target: Ints
-    probability: Floats  # above 0
+    source: Ints  # by edge
+    target: Ints  # by edge
+    probability: Floats  # by edge; above 0
     stop: Floats  # by state: the probability that its step ends the episode
     reward: Floats  # by state: the expected reward of its step
+
+
+def sums(key: Ints, terms: Floats, groups: int) -> Floats:
+    # bincount gives integers when there are no terms.
+    return np.bincount(key, terms, groups).astype(np.float64, copy=False)
+
+
+def restricted(chain: Chain, states: Ints) -> Chain:
+    """The chain of these states, numbered in this order. A step to any other stops."""
+    number = np.full(len(chain.stop), -1)
+    number[states] = np.arange(len(states))
+    source, target = number[chain.source], number[chain.target]
+    kept, leaves = (source >= 0) & (target >= 0), (source >= 0) & (target < 0)
+    stop = chain.stop[states] + sums(source[leaves], chain.probability[leaves], len(states))
+    return Chain(source[kept], target[kept], chain.probability[kept], stop, chain.reward[states])
+
+
+def transition_matrix(chain: Chain) -> Floats:
+    n = len(chain.stop)
+    return sums(chain.source * n + chain.target, chain.probability, n * n).reshape(n, n)
+
+
+def components(chain: Chain) -> tuple[Ints, Bools]:
+    """By state: its strongly connected component, and whether that is a loop never left."""
+    component = strong_components(chain.source, chain.target, len(chain.stop))
+    is_left = np.zeros(len(component), np.bool_)
+    is_left[component[chain.stop > 0]] = True
+    is_left[component[chain.source[component[chain.source] != component[chain.target]]]] = True
+    return component, ~is_left[component]
+
+
+def chain_values(chain: Chain, gamma: float) -> Floats:
+    n = len(chain.stop)
+    if n <= DENSE_STATES:
+        with contextlib.suppress(np.linalg.LinAlgError):
+            matrix = np.eye(n) - gamma * transition_matrix(chain)
+            v, steps = np.linalg.solve(matrix, np.column_stack([chain.reward, np.ones(n)])).T
+            if np.abs(steps).max() < DENSE_HORIZON:
+                return np.array(v)
+    return sparse_values(chain, gamma)[0]
 
 
 @inlined
 def solve_chain(
     source: Ints, target: Ints, probability: Floats, stop: Floats, reward: Floats, gamma: float
 ) -> Floats:
-    """The value of each state: `v[s] = reward[s] + gamma * sum(probability * v[target])`.
-
-    `source`, `target` and `probability` are by edge, in any order; edges may repeat, and their
-    probabilities are above 0. `stop` and `reward` are by state, as in `Chain`. A state's edges and
-    its `stop` sum to 1, so stop 1 and reward x pin a state without edges to x. At gamma 1, states
-    that never stop are worth 0 if their loop pays nothing; all that lead to any other are NaN.
-    """
-    first, order = group_by(source, len(stop))
-    sorted_target, sorted_probability = np.empty(len(order), np.int64), np.empty(len(order))
-    for slot in range(len(order)):
-        sorted_target[slot] = target[order[slot]]
-        sorted_probability[slot] = probability[order[slot]]
-    v = np.zeros(len(stop))
-    solve_components(Chain(first, sorted_target, sorted_probability, stop, reward), gamma, v, True)
+    """`chain_values` for compiled code, which returns to Python only where that is quicker."""
+    v = np.empty(len(stop))
+    if not eliminate(source, target, probability, stop, reward, gamma, 10**6 + 30 * len(source), v):
+        # Copies, as Python cannot take the borrowed arrays that a driver hands to a learner.
+        chain = Chain(source.copy(), target.copy(), probability.copy(), stop.copy(), reward.copy())
+        _in_python(chain, gamma, v)
     return v
 
 
-@inlined
-def solve_components(chain: Chain, gamma: float, v: Floats, insist: bool) -> tuple[Bools, bool]:
-    """Replace the guess `v` by the values, one strongly connected component at a time.
+@register_jitable(nogil=False)  # type: ignore[untyped-decorator]
+def _in_python(chain: Chain, gamma: float, v: Floats) -> None:
+    with objmode():
+        v[:] = chain_values(chain, gamma)
 
-    Returns which states lie on a loop that is never left, and whether all was solved. Unless told
-    to `insist`, it gives up on a component that is costly both to iterate and to eliminate; then
-    only the NaNs and those loops are right.
+
+@np.errstate(all="ignore")
+def sparse_values(chain: Chain, gamma: float, is_stack: bool = False) -> tuple[Floats, bool]:
+    """The values, and whether they were found.
+
+    A stack is several chains side by side. It is solved only if each then gets the very digits
+    that it would get alone.
     """
-    n = len(v)
-    component, order = strong_components(chain.first, chain.target)
-    endless, place = np.zeros(n, np.bool_), np.zeros(n, np.int64)
-    solved, end = True, 0
-    while end < n:
-        begin, own = end, component[order[end]]
-        leak, reward, pays, edges = 0.0, 0.0, False, 0
-        while end < n and component[order[end]] == own:
-            s = order[end]
-            leaving, gain = _leaving(chain, component, gamma, v, s)
-            leak, reward, pays = leak + leaving, reward + gain, pays or gain != 0
-            edges += chain.first[s + 1] - chain.first[s]
-            end += 1
-        for k in range(begin, end):
-            endless[order[k]] = leak == 0
-        leak_or_discount = 1 - gamma + gamma * leak
-        if end - begin > 1 and pays and leak_or_discount > 0 and np.isfinite(reward):
-            if solved:
-                members = order[begin:end]
-                system = _system(chain, component, gamma, v, members, edges, place)
-                solved = _solve(system, members, v, insist)
-                continue
-            reward = 0.0
-        for k in range(begin, end):
-            if leak_or_discount > 0:
-                v[order[k]] = reward / leak_or_discount
-            else:
-                v[order[k]] = np.nan if pays else 0.0
-    return endless, solved
+    pays, (component, endless) = chain.reward != 0, components(chain)
+    lost = spread(chain.target, chain.source, pays & endless & (gamma == 1))
+    v = np.where(lost, np.nan, 0.0)
+    unknown = np.flatnonzero(spread(chain.target, chain.source, pays) & ~lost)
+    if not len(unknown):
+        return v, True
+    # In the order of the components the matrix is block triangular, so LU fills in only the blocks.
+    unknown = unknown[np.argsort(component[unknown], kind="stable")]
+    chain = restricted(chain, unknown)
+    system, found = _System(chain, gamma), None
+    if np.bincount(component[unknown]).max() <= SMALL_COMPONENT:
+        found = system.by_lu("NATURAL")
+    elif not is_stack and (found := system.by_iteration()) is None:
+        found = system.by_lu("MMD_AT_PLUS_A")
+    if found is None:
+        found = np.empty(len(unknown))
+        solve = sized(eliminate, len(found) * len(chain.source))
+        if is_stack or not solve(*chain, float(gamma), 10**11, found):
+            v[unknown] = np.nan
+            return v, False
+    v[unknown] = found
+    return v, True
 
 
-@inlined
-def _leaving(chain: Chain, component: Ints, gamma: float, v: Floats, s: int) -> tuple[float, float]:
-    """The chance that a step from s leaves its component, and its reward plus what lies outside."""
-    leak, reward = chain.stop[s], chain.reward[s]
-    for edge in range(chain.first[s], chain.first[s + 1]):
-        t = chain.target[edge]
-        if component[t] != component[s]:
-            leak += chain.probability[edge]
-            reward += gamma * chain.probability[edge] * v[t]
-    return leak, reward
+class _System:
+    """(I - gamma P) v = reward. Each way to solve it gives None if rounding would spoil v."""
 
+    def __init__(self, chain: Chain, gamma: float) -> None:
+        from scipy import sparse
 
-@inlined
-def _system(
-    chain: Chain, component: Ints, gamma: float, v: Floats, members: Ints, edges: int, place: Ints
-) -> System:
-    """One component's equations. Puts `members` in breadth-first order, which narrows the band."""
-    n = len(members)
-    first, target = np.zeros(n + 1, np.uint32), np.empty(edges, np.uint32)
-    weight, leak, reward = np.empty(edges), np.empty(n), np.empty(n)
-    members[0] = members[n - 1]
-    place[members[0]] = placed = 1  # places count from 1, so that 0 means none yet
-    kept = 0
-    for row in range(n):
-        s = members[row]
-        leaving, reward[row] = _leaving(chain, component, gamma, v, s)
-        leak[row] = 1 - gamma + gamma * leaving
-        for edge in range(chain.first[s], chain.first[s + 1]):
-            t = chain.target[edge]
-            if t != s and component[t] == component[s]:
-                if place[t] == 0:
-                    members[placed] = t
-                    placed += 1
-                    place[t] = placed
-                target[kept], weight[kept] = place[t] - 1, gamma * chain.probability[edge]
-                kept += 1
-        first[row + 1] = kept
-    return System(first, target, weight, leak, reward)
+        moves, n = chain.source != chain.target, len(chain.stop)
+        self.source, self.target, self.reward = (
+            chain.source[moves],
+            chain.target[moves],
+            chain.reward,
+        )
+        self.weight, self.leak = gamma * chain.probability[moves], 1 - gamma + gamma * chain.stop
+        self.diagonal = self.leak + sums(self.source, self.weight, n)
+        cells = np.append(self.source, np.arange(n)), np.append(self.target, np.arange(n))
+        entries = np.append(-self.weight, self.diagonal)
+        self.matrix = sparse.csc_array((entries, cells), shape=(n, n))
 
+    def residual(self, reward: Floats, v: Floats) -> Floats:
+        """From differences of values, so that a leak far below rounding error still counts."""
+        flow = sums(self.source, self.weight * (v[self.source] - v[self.target]), len(v))
+        return reward - (self.leak * v + flow)
 
-@inlined
-def _solve(system: System, members: Ints, v: Floats, insist: bool) -> bool:
-    n = len(members)
-    row_start, cost = band(system)
-    cheap = cost <= CHEAP * int(system.first[n])
-    x = np.empty(n)
-    for row in range(n):
-        x[row] = v[members[row]] if np.isfinite(v[members[row]]) else 0.0
-        v[members[row]] = 0.0
-    # The wider the band, the more a direct solution costs, and so the longer iterating is worth.
-    if cheap or not _iterate_safely(system, 40 + row_start[n] // n // 2, x):
-        if not (cheap or insist):
-            return False
-        if cheap or row_start[n] <= LARGEST_BAND:
-            eliminate(system, row_start, x)
-        else:
-            x.fill(np.nan)
-    for row in range(n):
-        v[members[row]] = x[row]
-    return True
+    def by_lu(self, order: Literal["NATURAL", "MMD_AT_PLUS_A"]) -> Floats | None:
+        from scipy.sparse.linalg import splu
 
+        # The matrix is diagonally dominant, so it needs no pivoting. Columns go one at a time,
+        # or the rounding in one chain of a stack would depend on the chains next to it.
+        options = {"SymmetricMode": True}
+        try:
+            factors = splu(self.matrix, order, 0.0, relax=1, panel_size=1, options=options)
+        except RuntimeError:  # singular once rounded
+            return None
+        if not np.abs(factors.solve(np.ones(len(self.leak)))).max() <= LONGEST:
+            return None
+        v: Floats = factors.solve(self.reward)
+        for _ in range(ROUNDS - 1):
+            v += factors.solve(self.residual(self.reward, v))
+        return v
 
-@inlined
-def _iterate_safely(system: System, patience: int, x: Floats) -> bool:
-    """A small residual means a small error only if episodes end, so first bound their length."""
-    steps, ones, always_leaks = np.zeros(len(x)), np.empty(len(x)), True
-    for row in range(len(x)):
-        ones[row], always_leaks = 1.0, always_leaks and system.leak[row] > 0
-    for timing in range(0 if always_leaks else 1, -1, -1):
-        reward, slack, unknown = (ones, 0.5, steps) if timing else (system.reward, 0.0, x)
-        equations = System(system.first, system.target, system.weight, system.leak, reward)
-        if not iterate(equations, patience, slack, unknown):
-            return False
-        for length in steps:
-            if abs(length) > LONGEST:
-                return False
-    return True
+    def by_iteration(self) -> Floats | None:
+        """BiCGSTAB, for as long as LU might take, which the width of the matrix's band tells."""
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        matrix, n = self.matrix.tocsr(), len(self.leak)
+        place = np.argsort(reverse_cuthill_mckee(matrix))
+        patience = int(np.abs(place[self.source] - place[self.target]).mean())
+        if patience**2 < 2 * n:  # as on a line or a plane
+            return None
+        matrix.data /= np.repeat(self.diagonal, np.diff(matrix.indptr))
+        # A small residual means a small error only if episodes end, so first bound their length.
+        if self.leak.min() < 1 / LONGEST:
+            steps = self._iterated(matrix, np.ones(n), patience, slack=0.5)
+            if steps is None or np.abs(steps).max() > LONGEST:
+                return None
+        return self._iterated(matrix, self.reward, patience, slack=0.0)
+
+    def _iterated(
+        self, matrix: "csr_array[np.float64]", reward: Floats, patience: int, slack: float
+    ) -> Floats | None:
+        from scipy.sparse.linalg import bicgstab
+
+        v = np.zeros(len(reward))
+        # From 0, the recurrence breaks down where few states pay.
+        irregular = np.random.default_rng(0).random(len(v)) / len(v)
+        for _ in range(ROUNDS + 1):
+            left = self.residual(reward, v) / self.diagonal
+            worst, enough = np.abs(left).max(), slack + RESIDUAL * np.abs(v).max()
+            if worst <= enough or not np.isfinite(worst):
+                return v if worst <= enough else None
+            goal = max(enough / worst / 4, 1e-10)
+            v += worst * bicgstab(matrix, left / worst, irregular, rtol=goal, maxiter=patience)[0]
+        return None

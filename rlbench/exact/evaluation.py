@@ -5,10 +5,9 @@ import numpy as np
 from rlbench.arrays import Bools, Floats
 from rlbench.envs.model import Mdp
 from rlbench.errors import InputError
-from rlbench.exact.chains import Chain
+from rlbench.exact.chains import Chain, chain_values, components, sums
 from rlbench.exact.graphs import spread
-from rlbench.exact.solving import chain_values, endless_states
-from rlbench.exact.table import chain_of, sums, table_of
+from rlbench.exact.table import chain_of, table_of
 
 
 def reachable(mdp: Mdp, policy: Floats | None = None) -> Bools:
@@ -41,7 +40,7 @@ def refuse_unbounded(
     lost = matters & ~np.isfinite(v)
     if not lost.any():
         return
-    on_loop = lost & endless_states(chain) & (chain.reward != 0)
+    on_loop = lost & components(chain)[1] & (chain.reward != 0)
     if gamma == 1 and on_loop.any():
         raise InputError(
             f"gamma=1 leaves values unbounded or undefined: {who_loops} for ever through state "

@@ -9,12 +9,11 @@ import numpy as np
 
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.envs.model import Mdp
-from rlbench.exact.chains import Chain
+from rlbench.exact.chains import Chain, chain_values
 from rlbench.exact.evaluation import action_values, reachable, refuse_unbounded
 from rlbench.exact.graphs import PLAIN_SIZE, offsets, sized, spread
 from rlbench.exact.greedy import shortfalls, with_exploration
 from rlbench.exact.searching import REST, first_policy, resting_states, sweep
-from rlbench.exact.solving import chain_values
 from rlbench.exact.table import chain_of, table_of
 
 # As shares of the largest value, the least gains that count. Each is given up for the next if it
@@ -52,12 +51,12 @@ class _PolicyIteration:
         margins, tried = list(MARGINS), {hash(choice.tobytes())}
         while True:
             scale = np.abs(v[~self.lost]).max(initial=0.0)
-            proposal, guess = self._improve(choice, v, margins[0] * scale)
+            proposal = self._improve(choice, v, margins[0] * scale)
             # Short of staying the same, only rounding error can lead back to an earlier policy.
             if hash(proposal.tobytes()) in tried:
                 break
             chain = self._chain(proposal)
-            proposed = chain_values(chain, self.gamma, guess)
+            proposed = chain_values(chain, self.gamma)
             if len(margins) > 1 and not (self.lost | (proposed >= v - MARGINS[-1] * scale)).all():
                 del margins[0]
                 continue
@@ -82,18 +81,18 @@ class _PolicyIteration:
                 break
         return choice, self._checked(chain, v, "every policy loops")
 
-    def _improve(self, choice: Ints, v: Floats, margin: float) -> tuple[Ints, Floats]:
-        """A better policy if there is one, and values that it is worth at least."""
+    def _improve(self, choice: Ints, v: Floats, margin: float) -> Ints:
+        """A better policy, if there is one."""
         q, states = action_values(self.mdp, v, self.gamma), np.arange(len(v))
         best, kept = q.argmax(axis=1), np.where(choice == REST, 0.0, q[states, choice])
         better = ~self.lost & (q[states, best] > kept + margin)
-        choice, v = np.where(better, best, choice), v.copy()
+        choice = np.where(better, best, choice)
         if self.size > PLAIN_SIZE and better.any():
             order = np.argsort(-v, kind="stable")
             order = order[self._acting()[order]]
             improve = sized(sweep, self.size)
             improve(self.table, order, self.gamma, self.epsilon, margin, PASSES, v, choice)
-        return choice, v
+        return choice
 
     def _acting(self) -> Bools:
         return ~self.lost & (self.mdp.action_counts > 0)

@@ -7,10 +7,9 @@ import numpy as np
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import Kernel
 from rlbench.envs.model import Mdp
-from rlbench.exact.chains import Chain
+from rlbench.exact.chains import Chain, chain_values, restricted, sums, transition_matrix
 from rlbench.exact.evaluation import reachable
-from rlbench.exact.graphs import spread
-from rlbench.exact.solving import chain_values, sources, transition_matrix
+from rlbench.exact.graphs import PLAIN_SIZE, offsets, spread
 from rlbench.exact.table import Table, chain_of, table_of
 
 SQUARED_STATES = 600
@@ -27,15 +26,16 @@ def start_return(mdp: Mdp, policy: Floats, gamma: float, time_limit: int | None)
     """The expected return from the start. NaN if there is none, or if it would take too long."""
     table = table_of(mdp)
     chain = chain_of(table, policy)
-    live = reachable(mdp, policy) & spread(chain.target, sources(chain), chain.reward != 0)
+    live = reachable(mdp, policy) & spread(chain.target, chain.source, chain.reward != 0)
     chain = chain_of(table, policy * live[:, None])
     if time_limit is not None and live.sum() <= SQUARED_STATES:
-        moves = gamma * transition_matrix(chain, live)
+        moves = gamma * transition_matrix(restricted(chain, np.flatnonzero(live)))
         return _by_squaring(moves, chain.reward[live], mdp.start[live], time_limit)
     if time_limit is None or _is_out_of_reach(chain, gamma, time_limit):
         total = float((mdp.start * chain_values(chain, gamma)).sum())
         return total if math.isfinite(total) else math.nan
-    return _by_stepping(chain, mdp.start * live, float(gamma), min(time_limit, EDGE_BUDGET + 1))
+    first, limit = offsets(chain.source, len(live)), min(time_limit, EDGE_BUDGET + 1)
+    return _by_stepping(chain, first, mdp.start * live, float(gamma), limit)
 
 
 def _is_out_of_reach(chain: Chain, gamma: float, limit: int) -> bool:
@@ -59,7 +59,7 @@ def _by_squaring(moves: Floats, reward: Floats, mass: Floats, limit: int) -> flo
 
 
 @Kernel
-def _by_stepping(chain: Chain, mass: Floats, gamma: float, limit: int) -> float:
+def _by_stepping(chain: Chain, first: Ints, mass: Floats, gamma: float, limit: int) -> float:
     """Push the distribution of states forward, visiting only those that hold some of it."""
     n = len(mass)
     held, next_held, next_mass = np.empty(n, np.int64), np.empty(n, np.int64), np.zeros(n)
@@ -72,14 +72,14 @@ def _by_stepping(chain: Chain, mass: Floats, gamma: float, limit: int) -> float:
             share, mass[s] = mass[s], 0.0
             total += share * chain.reward[s]
             left += share
-            for edge in range(chain.first[s], chain.first[s + 1]):
+            for edge in range(first[s], first[s + 1]):
                 t, flow = chain.target[edge], gamma * share * chain.probability[edge]
                 if flow > NEGLIGIBLE:
                     if next_mass[t] == 0:
                         next_held[next_count] = t
                         next_count += 1
                     next_mass[t] += flow
-            work += 1 + chain.first[s + 1] - chain.first[s]
+            work += 1 + first[s + 1] - first[s]
         held, next_held, mass, next_mass, count = next_held, held, next_mass, mass, next_count
         if count == 0:
             break
@@ -97,8 +97,28 @@ def best_return(mdp: Mdp, gamma: float, time_limit: int, epsilon: float = 0.0) -
     """
     table = table_of(mdp)
     counts = table.action_counts * reachable(mdp)
-    v = _look_ahead(table, counts, float(gamma), float(epsilon), time_limit)
-    return float(mdp.start @ v)
+    task = table, counts, float(gamma), float(epsilon)
+    is_small = len(counts) + len(table.target) <= PLAIN_SIZE
+    v = _look_ahead_briefly(*task, time_limit) if is_small else None
+    return float(mdp.start @ (_look_ahead(*task, time_limit) if v is None else v))
+
+
+def _look_ahead_briefly(
+    table: Table, counts: Ints, gamma: float, epsilon: float, limit: int
+) -> Floats | None:
+    """`_look_ahead` with nothing to compile. None if it needs more than `SHORT_LIMIT` steps."""
+    v: Floats = np.zeros(len(counts))
+    pairs = len(table.reward)
+    legal = np.arange(table.width) < counts[:, None]
+    key, weight = np.append(np.arange(pairs), table.pair), gamma * table.probability
+    for _ in range(min(limit, SHORT_LIMIT)):
+        q = sums(key, np.append(table.reward, weight * v[table.target]), pairs).reshape(legal.shape)
+        best = np.where(counts > 0, q.max(axis=1, where=legal, initial=-np.inf), 0.0)
+        total = q.sum(axis=1, where=legal)
+        v, before = (1 - epsilon) * best + epsilon * total / np.maximum(counts, 1), v
+        if np.abs(v - before).max() <= SETTLED * np.abs(v).max():
+            return v
+    return v if limit <= SHORT_LIMIT else None
 
 
 @Kernel

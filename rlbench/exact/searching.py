@@ -6,11 +6,13 @@
 import heapq
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.compiling import inlined
-from rlbench.exact.graphs import Indices
 from rlbench.exact.table import Table
+
+Indices = NDArray[np.uint32]  # compact, and never checked for being negative
 
 REST = -1  # in place of an action: stay on a loop that pays nothing, for ever
 
@@ -86,7 +88,7 @@ def sweep(
     v: Floats,
     choice: Ints,
 ) -> None:
-    """Raise a policy's values `v` by value iteration in place, and keep `choice` greedy.
+    """Run value iteration from a policy's values `v`, and keep its `choice` greedy, in place.
 
     An action gives way only to one better by `margin`. Values only rise, so the new policy is
     worth at least `v`, and any new loop that it never leaves gains reward.
@@ -115,7 +117,7 @@ def sweep(
         if rise <= margin:
             break
     for s in range(len(order)):
-        v[order[s]], choice[order[s]] = value[s], action[s]
+        choice[order[s]] = action[s]
 
 
 @inlined

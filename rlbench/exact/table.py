@@ -7,7 +7,7 @@ import numpy as np
 
 from rlbench.arrays import Floats, Ints
 from rlbench.envs.model import Mdp
-from rlbench.exact.chains import Chain
+from rlbench.exact.chains import Chain, sums
 from rlbench.exact.graphs import offsets
 
 CANCELLED = 1e-14
@@ -59,13 +59,7 @@ def chain_of(table: Table, policy: Floats) -> Chain:
     stop = sums(state, shares[pair] * table.stop[pair], n)
     stop[np.bincount(state, minlength=n) == 0] = 1.0
     reward = _net_rewards(state, shares[pair] * table.reward[pair], n)
-    first = offsets(table.source[taken], n)
-    return Chain(first, table.target[taken], probability[taken], stop, reward)
-
-
-def sums(key: Ints, terms: Floats, groups: int) -> Floats:
-    # bincount gives integers when there are no terms.
-    return np.bincount(key, terms, groups).astype(np.float64, copy=False)
+    return Chain(table.source[taken], table.target[taken], probability[taken], stop, reward)
 
 
 def _net_rewards(key: Ints, terms: Floats, groups: int) -> Floats:
