@@ -9,14 +9,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.envs.files import at, existing_file, find_header, read_text
@@ -25,6 +24,7 @@ from rlbench.envs.tables import SUM_TOLERANCE
 from rlbench.errors import InputError
 
 MAX_CELLS = 150_000_000
+BATCH = 5_000  # rows held as Python's strings, which take ten times the room of Arrow's
 
 # Spreadsheets write TRUE and FALSE in the language of their menus.
 _TRUE = ("true", "1", "1.0", "1,0", "yes", "vrai", "wahr", "verdadero", "verdadeiro", "vero")
@@ -48,16 +48,14 @@ class Sheet:
         self._check_header(required, optional)
         if (cells := (text.count("\n") - header.line) * len(header.columns)) > MAX_CELLS:
             raise InputError(f"{self.path} has {cells:,} cells; the limit is {MAX_CELLS:,}.")
-        data = text.encode()
-        del text
-        columns = self._parse(data)
-        filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
+        lines, batches = zip(*self._parse(text), strict=True)
+        self._lines = np.concatenate(lines)
         self._cells = {
-            name: column.filter(filled)
-            for name, column in zip(header.columns, columns, strict=True)
+            name: pa.concat_arrays([batch[k] for batch in batches])
+            for k, name in enumerate(header.columns)
             if name in (*required, *optional)
         }
-        self.rows = len(self._cells[required[0]])
+        self.rows = len(self._lines)
         if not self.rows:
             raise at(self.path, header.line, "there are no rows below the header.")
 
@@ -69,7 +67,7 @@ class Sheet:
         return str(self._cells[column][row].as_py())
 
     def empty(self, column: str) -> Bools:
-        return self._matches(column, "^$")
+        return np.array(pc.equal(self._cells[column], ""), dtype=np.bool_)
 
     def numeric(self, column: str) -> Bools:
         return self._matches(column, _DECIMAL)
@@ -78,7 +76,7 @@ class Sheet:
         """Raise for the first wrong row, if there is one."""
         if wrong.any():
             row = int(wrong.argmax())
-            raise at(self.path, self._line(row), cause(row))
+            raise at(self.path, self._lines[row], cause(row))
 
     def names(self, column: str, *more: str) -> tuple[list[str], Ints]:
         """The columns' names in order of first use, and [column, row] indices into them.
@@ -97,7 +95,7 @@ class Sheet:
         for index, name in enumerate(names):
             look = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
             if (first := first_by_look.setdefault(look, name)) != name:
-                line = self._line(int((indices == index).any(axis=0).argmax()))
+                line = self._lines[(indices == index).any(axis=0).argmax()]
                 cause = f"{name!r} looks like {first!r}, but counts as another name."
                 logging.getLogger(__name__).warning("Warning: %s", at(self.path, line, cause))
                 return
@@ -181,55 +179,41 @@ class Sheet:
                 needs = ",".join(required)
                 raise at(self.path, line, f"there is no {name} column. The header needs {needs}.")
 
-    def _parse(self, data: bytes) -> list[Any]:
-        """The columns. Arrow is fast, but takes only even rows with no space before a quote."""
-        if f'{self._header.separator} "'.encode() not in data:
-            with suppress(pa.ArrowInvalid):
-                return self._columns(data, skip=self._header.line)
-        even = io.StringIO()
-        writer = csv.writer(even, delimiter=self._header.separator)
-        writer.writerows(cells for _, cells in self._records())
-        return self._columns(even.getvalue().encode(), skip=0)
-
-    def _columns(self, data: bytes, skip: int) -> list[Any]:
-        _, separator, names = self._header
-        keys = [str(number) for number in range(len(names))]
-        # One more row, of empty cells, comes out as such unless a quote was left open.
-        data += f"\n{separator * (len(names) - 1)}\n".encode()
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=keys, skip_rows=skip, use_threads=False, block_size=len(data)
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        )
-        if table.columns[-1][-1].as_py():
-            raise pa.ArrowInvalid("a quote is never closed")
-        return [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
-
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """Each filled row, as wide as the header, with its line. Arrow keeps no line numbers."""
-        above, separator, names = self._header
-        lines = islice(io.StringIO(f"{read_text(self.path)}\n{_LAST_LINE}"), above, None)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        line, width = above + 1, len(names)
+    def _parse(self, text: str) -> Iterator[tuple[Ints, list[Any]]]:
+        """The filled rows, a batch at a time: their lines, and their cells by column."""
+        above, separator, _ = self._header
+        file = io.TextIOWrapper(io.BytesIO(f"{text}\n{_LAST_LINE}".encode()), "utf-8")
+        reader = csv.reader(islice(file, above, None), delimiter=separator, skipinitialspace=True)
+        rows: list[list[str]] = []
+        lines = [above + 1]  # where each row starts, and where the next will
         with suppress(csv.Error):
             for cells in reader:
-                if cells == [_LAST_LINE]:
+                is_last = cells == [_LAST_LINE]
+                if is_last or len(rows) == BATCH:
+                    yield self._columns(rows, np.array(lines[:-1], np.int64))
+                    rows, lines = [], lines[-1:]
+                if is_last:
                     return
-                if cells and cells[-1].endswith(_LAST_LINE):
-                    break
-                if "".join(cells[width:]).strip():
-                    cause = f"the row has {len(cells)} cells and the header has {width}."
-                    raise at(self.path, line, f"{cause} Quote a cell that holds {separator!r}.")
-                if "".join(cells).strip():
-                    yield line, cells[:width] + [""] * (width - len(cells))
-                line = above + reader.line_num + 1
-        raise at(self.path, line, "a quote is never closed, or a cell is too long.")
+                rows.append(cells)
+                lines.append(above + reader.line_num + 1)
+            del lines[-1]  # the last row swallowed the last line
+        raise at(self.path, lines[-1], "a quote is never closed, or a cell is too long.")
 
-    def _line(self, row: int) -> int:
-        return next(islice(self._records(), row, None))[0]
+    def _columns(self, rows: list[list[str]], lines: Ints) -> tuple[Ints, list[Any]]:
+        _, separator, names = self._header
+        ragged = pa.array(rows, pa.list_(pa.string()))
+        cells = pc.utf8_trim_whitespace(ragged.values)
+        first, widths = np.array(ragged.offsets), np.array(ragged.value_lengths())
+        filled = np.flatnonzero(pc.not_equal(cells, ""))
+        row = np.array(ragged.value_parent_indices())[filled]
+        if len(long := row[filled - first[row] >= len(names)]):
+            cause = f"the row has {widths[long[0]]} cells and the header has {len(names)}."
+            raise at(self.path, lines[long[0]], f"{cause} Quote a cell that holds {separator!r}.")
+        kept = np.flatnonzero(np.bincount(row))
+        return lines[kept], [
+            cells.take(pa.array(first[kept] + k, mask=widths[kept] <= k)).fill_null("")
+            for k in range(len(names))
+        ]
 
 
 def _ratio(text: str) -> float:
