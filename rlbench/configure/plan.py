@@ -21,9 +21,9 @@ from rlbench.configure.setting import Setting, cells_of, name_of
 from rlbench.engine.family import Asked, Method
 from rlbench.engine.generators import seeded_imports
 from rlbench.engine.keys import ARM_KEYS, MAX_RUNS, MEANINGS, OPTION_KEYS, checked, spelled
-from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem, options_of
+from rlbench.envs.catalog import config_for, load_problem, options_of
 from rlbench.envs.model import Problem
-from rlbench.errors import InputError, suggest
+from rlbench.errors import InputError, UnknownEnvironment, suggest
 from rlbench.families import FAMILIES, KEYS, family_of
 
 MAX_SETTINGS = 100_000

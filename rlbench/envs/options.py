@@ -1,12 +1,14 @@
-"""Checks `env.KEY=` options against the annotations of the function that builds the problem."""
+"""Finds the function that builds a problem, and checks `env.KEY=` against its annotations."""
 
+import importlib.util
 import inspect
 import math
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, cast, get_args, get_origin
 
+from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
 
 MAX_REWARD = 1e100  # squares of returns must not overflow
@@ -20,6 +22,16 @@ class Between(NamedTuple):
 
 
 Reward = Annotated[float, Between(-MAX_REWARD, MAX_REWARD)]
+
+
+def builder_named(name: str) -> Callable[..., Problem]:
+    module, _, function = name.partition(".")
+    package = f"rlbench.envs.{module}"
+    found = importlib.import_module(package) if importlib.util.find_spec(package) else None
+    builder: Callable[..., Problem] | None = getattr(found, function, None)
+    if not callable(builder):
+        raise InputError(f"env.builder must be a module.function of rlbench.envs, not {name}.")
+    return builder
 
 
 def checked(
@@ -36,7 +48,7 @@ def checked(
         if key in parameters:
             arguments[key] = _value(key, value, parameters[key])
         elif not takes_any:
-            known = [name for name in (*parameters, *also, "start") if name != "source"]
+            known = [name for name in (*parameters, *also, "start", "horizon") if name != "source"]
             raise InputError(f"{env} has no option env.{key}. {suggest(key, known)}")
     return arguments
 
@@ -54,11 +66,16 @@ def _value(key: str, value: Any, parameter: inspect.Parameter) -> Any:
         raise InputError(f"env.{key} must be true or false, not {value!r}.")
     if get_origin(annotation) is not Annotated or not isinstance(get_args(annotation)[1], Between):
         return value
-    kind, (low, high) = get_args(annotation)
+    return in_range(key, value, *get_args(annotation))
+
+
+def in_range(key: str, value: Any, kind: type, bounds: Between) -> Any:
+    """The value of `env.KEY` as an int or a float."""
+    low, high = bounds
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
-        or not low <= value <= high
+        or not low <= cast(float, value) <= high
         or (kind is int and value != math.floor(value))
     ):
         wanted = (

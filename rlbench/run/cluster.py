@@ -72,7 +72,7 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
         return max(n_jobs, 2)  # with one, joblib would run the bundles in this process
 
     def submit(self, func: Any, callback: Any = None) -> Any:
-        # joblib's own never reports a task that Dask gave up on, and would wait for ever.
+        # joblib's own never reports a bundle that Dask gave up on, and would wait for ever.
         future = super().submit(func, callback)
         future.add_done_callback(lambda f: f.exception() and callback(f.exception()))
         return future
@@ -93,7 +93,7 @@ class Cluster(Pool):
         self._guard = _guard({k: v for k, v in code_identity().items() if k not in needless})
         if not self._count():
             log.info("Waiting for a worker to join %s.", client.scheduler.address)
-            # A task that waits also makes an adaptive cluster start workers.
+            # A bundle that waits also makes an adaptive cluster start workers.
             client.submit(int, pure=False).result()
         for answer in client.run(self._guard, on_error="ignore").values():
             _unpacked(answer)
@@ -120,7 +120,7 @@ class Cluster(Pool):
         packed, shared = self._packer.pack(bundle)
         for key, data in shared.items():
             if len(data) > _LARGEST_INLINE and key not in self._stored:
-                # Not `scatter`: the scheduler can repeat a task when its worker dies.
+                # Not `scatter`: the scheduler can repeat a bundle when its worker dies.
                 self._stored[key] = self._client.submit(bytes, data, key=f"rlbench_input-{key}")
         shared = {key: self._stored.get(key, data) for key, data in shared.items()}
         return joblib.delayed(self._guard)(packed, shared)
