@@ -21,10 +21,10 @@ class Patch(NamedTuple):
         return source[: scope.start()] + edited + source[scope.end() :]
 
 
-PREDICTION, CONTROL, OFF_POLICY, RETURNS, TRACES, SCHEDULES, BATCH, ACTING, DQN, REPLAY = (
+PREDICTION, CONTROL, OFF_POLICY, RETURNS, SCHEDULES, BATCH, ACTING, DQN, REPLAY = (
     f"rlbench/algorithms/{name}.py"
     for name in (
-        *("prediction", "control", "off_policy", "returns", "traces", "schedules", "batch"),
+        *("prediction", "control", "off_policy", "returns", "schedules", "batch"),
         *("acting", "dqn/learning", "dqn/replay"),
     )
 )
@@ -33,9 +33,9 @@ EPISODE, RANDOMNESS = "rlbench/families/tabular/simulator.py", "rlbench/engine/r
 # fmt: off
 BUGS = {
     "first_for_every_visit": Patch(
-        RETURNS, "visit_times", "visit == Visit.EVERY or ", "", "random_walk", "mc"),
+        RETURNS, "visit_times", "visit == Visit.EVERY", "False", "random_walk", "mc"),
     "every_for_first_visit": Patch(
-        RETURNS, "visit_times", "Seen[states[t]] = 1", "pass", "bias_variance", "mc"),
+        RETURNS, "visit_times", "visit == Visit.EVERY", "True", "bias_variance", "mc"),
     "returns_not_discounted": Patch(
         RETURNS, "returns", "gamma * tail", "tail", "bias_variance", "mc"),
     "td0_no_terminal_case": Patch(
@@ -50,7 +50,7 @@ BUGS = {
     "nstep_off_by_one": Patch(
         PREDICTION, "nstep_td", "t + n,", "t + n + 1,", "n_step", "nstep_td"),
     "td_lambda_traces_not_cleared": Patch(
-        PREDICTION, "td_lambda", "traces.clear()", "pass", "time_limits", "td_lambda"),
+        PREDICTION, "td_lambda", "E.clear()", "pass", "time_limits", "td_lambda"),
     "batch_td_keeps_the_last_reward": Patch(
         BATCH, "observe", "self.reward_total[here] += r", "self.reward_total[here] = r", "ab_batch",
         "batch_td"),
@@ -82,9 +82,10 @@ BUGS = {
     "mc_no_bootstrap_at_limit": Patch(
         PREDICTION, "mc", "0.0 if terminated else V[states[-1]]", "0.0", "time_limits", "mc"),
     "sarsa_lambda_traces_not_cleared": Patch(
-        CONTROL, "sarsa_lambda", "traces.clear()", "pass", "time_limits", "sarsa_lambda"),
+        CONTROL, "sarsa_lambda", "E.clear()", "pass", "time_limits", "sarsa_lambda"),
     "replacing_traces_accumulate": Patch(
-        TRACES, "mark", "alpha if trace == Trace.REPLACING else ", "", "time_limits", "td_lambda"),
+        PREDICTION, "td_lambda", "1.0 if trace == Trace.REPLACING else ", "", "time_limits",
+        "td_lambda"),
     "off_policy_td_no_ratio": Patch(
         OFF_POLICY, "off_policy_td", "rho * (r", "(r", "time_limits", "off_policy_td"),
     "nstep_sarsa_no_gamma": Patch(
@@ -96,8 +97,8 @@ BUGS = {
     "true_online_no_correction": Patch(
         PREDICTION, "true_online_td", "step * drift if", "0.0 if", "td_lambda", "true_online_td"),
     "epsilon_never_decays": Patch(
-        EPISODE, "prepare", "+ change * episode / exploration.decay_episodes", "", "time_limits",
-        "sarsa"),
+        "rlbench/families/tabular/exploration.py", "_linear", " + (final - start) * done / decay",
+        "", "time_limits", "sarsa"),
     "rms_counts_terminal_states": Patch(
         "rlbench/families/tabular/drivers.py", "read", "total / self.counted", "total / len(V)",
         "random_walk", "td0"),

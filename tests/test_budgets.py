@@ -1,12 +1,12 @@
 """Budgets of steps, and the measurements that every control method gets."""
 
 import pickle
+from importlib.util import find_spec
 
 import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from dqn_setup import needs_torch
 
 import rlbench
 from rlbench import InputError, exact
@@ -15,6 +15,7 @@ from rlbench.engine import greedy_return
 from rlbench.envs.catalog import load_problem
 from rlbench.envs.grids import cliff_walking
 
+needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
 TABULAR = [name for name in Composer().choices("algo") if name != "dqn"]
 DQN = {"algo": "dqn", "learning_starts": 4, "hidden": [4], "batch_size": 4}
 CONTROL = [{"algo": "q_learning"}, pytest.param(DQN, marks=needs_torch)]
