@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from rlbench.algorithms.dqn.learning import dqn
-from rlbench.algorithms.dqn.matrices import CPU_PRODUCTS
 from rlbench.algorithms.dqn.network import Network, Shape
 from rlbench.algorithms.dqn.streams import Purpose
 from rlbench.arrays import Floats, Ints, Singles
@@ -132,7 +131,7 @@ def torch_settings() -> Iterator[None]:
 @contextmanager
 def _torch_settings() -> Iterator[None]:
     """One thread, full precision and no denormals, then back to the caller's settings."""
-    products = (CPU_PRODUCTS, torch.backends.cuda.matmul)
+    products = torch.backends.mkldnn.matmul, torch.backends.cuda.matmul  # type: ignore[attr-defined]
     threads, precisions = torch.get_num_threads(), [each.fp32_precision for each in products]
     # Torch can set this mode but not read it. Dead units' Adam moments sink to slow denormals.
     flushed = np.finfo(np.float32).smallest_subnormal * np.float32(1) == 0
