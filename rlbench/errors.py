@@ -8,6 +8,14 @@ class InputError(ValueError):
     """Bad usage or input. The command line prints the message alone and exits with status 2."""
 
 
+class UnknownEnvironment(InputError):
+    """An id that Gymnasium does not know. `known` holds the ids that it does."""
+
+    def __init__(self, message: str, known: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.known = known
+
+
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """A sentence that offers the nearest valid choice. If none is near: `otherwise`, or a list."""
     by_lower_case = {choice.lower(): choice for choice in choices}

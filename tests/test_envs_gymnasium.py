@@ -20,10 +20,10 @@ from problems import DATA, load, outcomes
 
 import rlbench
 from rlbench import exact
-from rlbench.envs.catalog import UnknownEnvironment, config_for
+from rlbench.envs.catalog import config_for
 from rlbench.envs.gym_env import MdpEnv
 from rlbench.envs.model import Mdp, Stepped
-from rlbench.errors import InputError
+from rlbench.errors import InputError, UnknownEnvironment
 from rlbench.sources import ROOT
 
 OURS = [name for name in gymnasium.registry if name.startswith("rlbench/")]

@@ -1,27 +1,18 @@
 """From the `env:` node of a configuration to a problem."""
 
 import dataclasses
-import importlib.util
 import inspect
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rlbench.envs.files import existing_file, file_format
 from rlbench.envs.model import Mdp, Problem
-from rlbench.envs.options import as_name, checked
+from rlbench.envs.options import as_name, builder_named, checked
 from rlbench.errors import InputError, suggest
-
-
-class UnknownEnvironment(InputError):
-    """An id that Gymnasium does not know. `known` holds the ids that it does."""
-
-    def __init__(self, message: str, known: tuple[str, ...] = ()) -> None:
-        super().__init__(message)
-        self.known = known
 
 
 def load_problem(options: Mapping[str, Any]) -> Problem:
@@ -45,14 +36,13 @@ def options_of(options: Mapping[str, Any]) -> list[str]:
     return [name for name in (*names, "start", *["mask"] * (len(makers) > 1)) if name != "source"]
 
 
-def builder_named(name: str) -> Callable[..., Problem]:
-    module, _, function = name.partition(".")
-    package = f"rlbench.envs.{module}"
-    found = importlib.import_module(package) if importlib.util.find_spec(package) else None
-    builder: Callable[..., Problem] | None = getattr(found, function, None)
-    if not callable(builder):
-        raise InputError(f"env.builder must be a module.function of rlbench.envs, not {name}.")
-    return builder
+def gymnasium_entry(config: dict[str, Any], render_mode: str | None = None, **options: Any) -> Any:
+    """The entry point of the ids that `gym_env` registers. Nothing renders, whatever the mode."""
+    from rlbench.envs.gym_env import MdpEnv
+
+    mdp = load_problem(config | options)
+    assert isinstance(mdp, Mdp)
+    return MdpEnv(mdp)
 
 
 def config_for(source: Any) -> str:

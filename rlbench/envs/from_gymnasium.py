@@ -14,7 +14,6 @@ import numpy as np
 from gymnasium import spaces, wrappers
 from gymnasium.envs import registration
 
-from rlbench.envs.catalog import UnknownEnvironment
 from rlbench.envs.gym_env import MdpEnv
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.envs.observations import axis_of, binned_states, discrete_states
@@ -22,7 +21,7 @@ from rlbench.envs.options import checked
 from rlbench.envs.tables import check_size, every_action
 from rlbench.envs.toy_text import follows_its_table, runs_as, table_of
 from rlbench.envs.wrappers import layers_of
-from rlbench.errors import InputError, suggest
+from rlbench.errors import InputError, UnknownEnvironment, suggest
 
 Env = gymnasium.Env[Any, Any]
 

@@ -12,8 +12,8 @@ from gymnasium.error import InvalidAction, ResetNeeded
 from gymnasium.spaces import Discrete
 from omegaconf import OmegaConf
 
-from rlbench.envs.catalog import builder_named, load_problem
 from rlbench.envs.model import Mdp
+from rlbench.envs.options import builder_named
 from rlbench.sources import CONF
 
 
@@ -64,13 +64,6 @@ class MdpEnv(gymnasium.Env[int, int]):
         return {"action_mask": self.mdp.legal[state].astype(np.int8)}
 
 
-def built_in(config: dict[str, Any], render_mode: str | None = None, **options: Any) -> MdpEnv:
-    """The entry point of the registered ids. Nothing renders, whatever the mode."""
-    mdp = load_problem(config | options)
-    assert isinstance(mdp, Mdp)
-    return MdpEnv(mdp)
-
-
 def _register_built_ins() -> None:
     for file in sorted((CONF / "env").glob("*.yaml")):
         config = dict(OmegaConf.load(file).env)
@@ -78,7 +71,7 @@ def _register_built_ins() -> None:
             continue
         gymnasium.register(
             f"rlbench/{file.stem.title().replace('_', '')}-v0",
-            entry_point=f"{__name__}:built_in",
+            entry_point="rlbench.envs.catalog:gymnasium_entry",
             kwargs={"config": config},
         )
 

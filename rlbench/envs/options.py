@@ -1,5 +1,6 @@
-"""Checks `env.KEY=` options against the annotations of the function that builds the problem."""
+"""Finds the function that builds a problem, and checks `env.KEY=` against its annotations."""
 
+import importlib.util
 import inspect
 import math
 import unicodedata
@@ -7,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
+from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
 
 MAX_REWARD = 1e100  # squares of returns must not overflow
@@ -20,6 +22,16 @@ class Between(NamedTuple):
 
 
 Reward = Annotated[float, Between(-MAX_REWARD, MAX_REWARD)]
+
+
+def builder_named(name: str) -> Callable[..., Problem]:
+    module, _, function = name.partition(".")
+    package = f"rlbench.envs.{module}"
+    found = importlib.import_module(package) if importlib.util.find_spec(package) else None
+    builder: Callable[..., Problem] | None = getattr(found, function, None)
+    if not callable(builder):
+        raise InputError(f"env.builder must be a module.function of rlbench.envs, not {name}.")
+    return builder
 
 
 def checked(

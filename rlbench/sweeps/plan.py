@@ -15,9 +15,9 @@ from hydra.core.override_parser.types import Glob
 from rlbench.arrays import Ints
 from rlbench.engine.algorithm import CONTROL, MEANINGS, PREDICTION, builtin
 from rlbench.engine.generators import seeded_imports
-from rlbench.envs.catalog import UnknownEnvironment, config_for, load_problem, options_of
+from rlbench.envs.catalog import config_for, load_problem, options_of
 from rlbench.envs.model import Problem
-from rlbench.errors import InputError, suggest
+from rlbench.errors import InputError, UnknownEnvironment, suggest
 from rlbench.sweeps.arms import arms_of
 from rlbench.sweeps.compose import Config, Resolver, composer_for
 from rlbench.sweeps.keys import KEYS, MAX_RUNS, OPTION_KEYS, SETTING_KEYS, checked, spelled
