@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from rlbench.envs.files import existing_file, file_format
+from rlbench.envs.horizon import with_horizon
 from rlbench.envs.model import Mdp, Problem
-from rlbench.envs.options import as_name, builder_named, checked
+from rlbench.envs.options import Between, as_name, builder_named, checked, in_range
+from rlbench.envs.tables import MAX_STATES
 from rlbench.errors import InputError, suggest
 
 
@@ -20,8 +22,33 @@ def load_problem(options: Mapping[str, Any]) -> Problem:
     given = {key: value for key, value in options.items() if key != "about"}
     name, start = str(given.pop("name", "The environment")), given.pop("start", None)
     builder = builder_named(str(given.pop("builder", None)))
+    is_ours = "horizon" in given and not _takes_horizon(options)
+    horizon = given.pop("horizon") if is_ours else None
+    if horizon is not None:
+        horizon = in_range("horizon", horizon, int, Between(1, MAX_STATES - 1))
     problem = builder(**checked(builder, given, name))
-    return problem if start is None else _starting_at(problem, as_name(start), name)
+    if start is not None:
+        problem = _starting_at(problem, as_name(start), name)
+    if horizon is None:
+        return problem
+    if not isinstance(problem, Mdp):
+        raise InputError(
+            f"env.horizon needs a table of transitions, and {name} has none. "
+            "To cut episodes short, use max_episode_steps."
+        )
+    return with_horizon(problem, horizon, name)
+
+
+def _takes_horizon(options: Mapping[str, Any]) -> bool:
+    """Whether this is a Gymnasium environment that takes the option itself."""
+    source = options.get("source")
+    if not (options["builder"].startswith("from_gymnasium") and source):
+        return False
+    from rlbench.envs.from_gymnasium import creator_of
+
+    creator = creator_of(source) if callable(source) or isinstance(source, str) else None
+    parameters = inspect.signature(creator).parameters.values() if creator else ()
+    return any(each.name == "horizon" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
 def options_of(options: Mapping[str, Any]) -> list[str]:
@@ -33,7 +60,8 @@ def options_of(options: Mapping[str, Any]) -> list[str]:
         makers += [creator_of(options["source"])]
     found = [each for maker in makers for each in inspect.signature(maker).parameters.values()]
     names = [each.name for each in found if each.kind != each.VAR_KEYWORD]
-    return [name for name in (*names, "start", *["mask"] * (len(makers) > 1)) if name != "source"]
+    names += ["start", "horizon", *["mask"] * (len(makers) > 1)]
+    return [name for name in names if name != "source"]
 
 
 def gymnasium_entry(config: dict[str, Any], render_mode: str | None = None, **options: Any) -> Any:

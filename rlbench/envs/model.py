@@ -67,6 +67,7 @@ class Mdp(Problem):
     reward: Floats  # the mean
     reward_sd: Floats  # of Gaussian noise on the reward; 0 for none
     terminated: Bools
+    unrolled: "tuple[Mdp, int] | None" = None  # if it has a horizon: the plain MDP, and the horizon
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -48,7 +48,7 @@ def checked(
         if key in parameters:
             arguments[key] = _value(key, value, parameters[key])
         elif not takes_any:
-            known = [name for name in (*parameters, *also, "start") if name != "source"]
+            known = [name for name in (*parameters, *also, "start", "horizon") if name != "source"]
             raise InputError(f"{env} has no option env.{key}. {suggest(key, known)}")
     return arguments
 
@@ -66,7 +66,12 @@ def _value(key: str, value: Any, parameter: inspect.Parameter) -> Any:
         raise InputError(f"env.{key} must be true or false, not {value!r}.")
     if get_origin(annotation) is not Annotated or not isinstance(get_args(annotation)[1], Between):
         return value
-    kind, (low, high) = get_args(annotation)
+    return in_range(key, value, *get_args(annotation))
+
+
+def in_range(key: str, value: Any, kind: type, bounds: Between) -> Any:
+    """The value of `env.KEY` as an int or a float."""
+    low, high = bounds
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Floats, Ints
-from rlbench.envs.model import Log, Problem
+from rlbench.envs.horizon import at_every_step
+from rlbench.envs.model import Log, Mdp, Problem
 from rlbench.errors import suggest
 
 
@@ -19,12 +20,20 @@ def read_policy(path: Any, problem: Problem) -> Floats:
     """Read a CSV of state, action and probability.
 
     A state that the file leaves out has a row of zeros, unless it has only one action. Rows are
-    skipped for a state that has no actions, or that a log never visits.
+    skipped for a state that has no actions, or that a log never visits. Under a horizon, a file
+    whose states have no step holds at every step.
     """
     from rlbench.envs.sheet import Sheet  # pyarrow is slow to import
 
     sheet = Sheet(path, ("state", "action", "probability"))
     states, (named_state,) = sheet.names("state")
+    if (
+        isinstance(problem, Mdp)
+        and problem.unrolled
+        and set(states).isdisjoint(problem.states[:-1])
+    ):
+        plain, horizon = problem.unrolled
+        return at_every_step(plain, read_policy(path, plain), horizon)
     actions, (named_action,) = sheet.names("action")
     state = _positions(states, problem.states)[named_state]
     action = _positions(actions, problem.actions)[named_action]

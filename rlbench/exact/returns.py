@@ -117,8 +117,10 @@ def _look_ahead_briefly(
         total = q.sum(axis=1, where=legal)
         v, before = (1 - epsilon) * best + epsilon * total / np.maximum(counts, 1), v
         if np.abs(v - before).max() <= SETTLED * np.abs(v).max():
-            return v
-    return v if limit <= SHORT_LIMIT else None
+            break
+    else:
+        return v if limit <= SHORT_LIMIT else None
+    return v
 
 
 @Kernel

@@ -48,5 +48,12 @@ def gymnasium_env(config: dict[str, Any], **keywords: Any) -> Env:
     try:
         return gymnasium.make(name, **options | keywords)
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
+        if "horizon" in options and "'horizon'" in str(error).partition(" was raised")[0]:
+            if options.pop("horizon") is None:
+                return gymnasium.make(name, **options | keywords)
+            raise InputError(
+                "env.horizon puts the step in the state, and Gymnasium can make and draw "
+                f"{config['env']} only without it."
+            ) from None
         cause = f"env={config['env']} is no environment that Gymnasium can make and draw"
         raise InputError(f"{cause}: {error}") from None
