@@ -6,7 +6,7 @@ import math
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, cast, get_args, get_origin
 
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
@@ -75,7 +75,7 @@ def in_range(key: str, value: Any, kind: type, bounds: Between) -> Any:
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
-        or not low <= value <= high
+        or not low <= cast(float, value) <= high
         or (kind is int and value != math.floor(value))
     ):
         wanted = (

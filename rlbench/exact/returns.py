@@ -107,20 +107,18 @@ def _look_ahead_briefly(
     table: Table, counts: Ints, gamma: float, epsilon: float, limit: int
 ) -> Floats | None:
     """`_look_ahead` with nothing to compile. None if it needs more than `SHORT_LIMIT` steps."""
-    v: Floats = np.zeros(len(counts))
-    pairs = len(table.reward)
+    v, pairs = np.zeros(len(counts)), len(table.reward)
     legal = np.arange(table.width) < counts[:, None]
     key, weight = np.append(np.arange(pairs), table.pair), gamma * table.probability
     for _ in range(min(limit, SHORT_LIMIT)):
         q = sums(key, np.append(table.reward, weight * v[table.target]), pairs).reshape(legal.shape)
         best = np.where(counts > 0, q.max(axis=1, where=legal, initial=-np.inf), 0.0)
         total = q.sum(axis=1, where=legal)
-        v, before = (1 - epsilon) * best + epsilon * total / np.maximum(counts, 1), v
+        before = v.copy()
+        v[:] = (1 - epsilon) * best + epsilon * total / np.maximum(counts, 1)
         if np.abs(v - before).max() <= SETTLED * np.abs(v).max():
-            break
-    else:
-        return v if limit <= SHORT_LIMIT else None
-    return v
+            return v
+    return v if limit <= SHORT_LIMIT else None
 
 
 @Kernel
