@@ -196,7 +196,8 @@ class Sheet:
                     return
                 rows.append(cells)
                 lines.append(above + reader.line_num + 1)
-            del lines[-1]  # the last row swallowed the last line
+            del rows[-1], lines[-1]  # the last row swallowed the last line
+        self._columns(rows, np.array(lines[:-1], np.int64))  # an earlier fault comes first
         raise at(self.path, lines[-1], "a quote is never closed, or a cell is too long.")
 
     def _columns(self, rows: list[list[str]], lines: Ints) -> tuple[Ints, list[Any]]:
