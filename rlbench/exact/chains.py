@@ -14,7 +14,7 @@ from numba.extending import register_jitable
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.compiling import inlined
 from rlbench.exact.elimination import eliminate
-from rlbench.exact.graphs import sized, spread, strong_components
+from rlbench.exact.graphs import PLAIN_SIZE, sized, spread, strong_components
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -23,6 +23,7 @@ DENSE_STATES = 99  # from 100, the last digits depend on how many threads BLAS h
 DENSE_HORIZON = 1e4  # expected steps; dense LU loses about this factor of accuracy
 LONGEST = 1e12  # expected steps, past which only elimination without subtraction is accurate
 SMALL_COMPONENT = 200  # states, whose LU is cheap in any order
+NARROW = 6  # a band's width, up to which elimination is quicker than LU
 ROUNDS = 4  # of solving for the error that is left
 RESIDUAL = 2e-15  # of the largest value
 
@@ -109,16 +110,22 @@ def sparse_values(chain: Chain, gamma: float, is_stack: bool = False) -> tuple[F
     unknown = np.flatnonzero(spread(chain.target, chain.source, pays) & ~lost)
     if not len(unknown):
         return v, True
-    # In the order of the components the matrix is block triangular, so LU fills in only the blocks.
-    unknown = unknown[np.argsort(component[unknown], kind="stable")]
-    chain = restricted(chain, unknown)
-    system, found = _System(chain, gamma), None
+    found = None
     if np.bincount(component[unknown]).max() <= SMALL_COMPONENT:
-        found = system.by_lu("NATURAL")
-    elif not is_stack and (found := system.by_iteration()) is None:
-        found = system.by_lu("MMD_AT_PLUS_A")
+        # In this order the matrix is block triangular, so LU fills in only the blocks.
+        unknown = unknown[np.argsort(component[unknown], kind="stable")]
+        found = _System(restricted(chain, unknown), gamma).by_lu("NATURAL")
+    elif not is_stack:
+        system = _System(restricted(chain, unknown), gamma)
+        order, width = system.band()
+        if width > NARROW or len(unknown) <= PLAIN_SIZE:
+            # The wider the band, the more LU costs. On a plane it is still the quicker way.
+            found = system.by_iteration(width) if width**2 > 2 * len(unknown) else None
+            found = system.by_lu("MMD_AT_PLUS_A") if found is None else found
+        if found is None:
+            unknown = unknown[order]
     if found is None:
-        found = np.empty(len(unknown))
+        chain, found = restricted(chain, unknown), np.empty(len(unknown))
         solve = sized(eliminate, len(found) * len(chain.source))
         if is_stack or not solve(*chain, float(gamma), 10**11, found):
             v[unknown] = np.nan
@@ -141,9 +148,11 @@ class _System:
         )
         self.weight, self.leak = gamma * chain.probability[moves], 1 - gamma + gamma * chain.stop
         self.diagonal = self.leak + sums(self.source, self.weight, n)
-        cells = np.append(self.source, np.arange(n)), np.append(self.target, np.arange(n))
+        rows, columns = (
+            np.append(ends, np.arange(n)).astype(np.int32) for ends in (self.source, self.target)
+        )
         entries = np.append(-self.weight, self.diagonal)
-        self.matrix = sparse.csc_array((entries, cells), shape=(n, n))
+        self.matrix = sparse.csr_array((entries, (rows, columns)), shape=(n, n))
 
     def residual(self, reward: Floats, v: Floats) -> Floats:
         """From differences of values, so that a leak far below rounding error still counts."""
@@ -157,7 +166,7 @@ class _System:
         # or the rounding in one chain of a stack would depend on the chains next to it.
         options = {"SymmetricMode": True}
         try:
-            factors = splu(self.matrix, order, 0.0, relax=1, panel_size=1, options=options)
+            factors = splu(self.matrix.tocsc(), order, 0.0, relax=1, panel_size=1, options=options)
         except RuntimeError:  # singular once rounded
             return None
         if not np.abs(factors.solve(np.ones(len(self.leak)))).max() <= LONGEST:
@@ -167,15 +176,17 @@ class _System:
             v += factors.solve(self.residual(self.reward, v))
         return v
 
-    def by_iteration(self) -> Floats | None:
-        """BiCGSTAB, for as long as LU might take, which the width of the matrix's band tells."""
+    def band(self) -> tuple[Ints, int]:
+        """An order of the states that keeps edges short, and their mean length in it."""
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-        matrix, n = self.matrix.tocsr(), len(self.leak)
-        place = np.argsort(reverse_cuthill_mckee(matrix))
-        patience = int(np.abs(place[self.source] - place[self.target]).mean())
-        if patience**2 < 2 * n:  # as on a line or a plane
-            return None
+        order = reverse_cuthill_mckee(self.matrix).astype(np.int64)
+        place = np.argsort(order)
+        return order[::-1], int(np.abs(place[self.source] - place[self.target]).mean())
+
+    def by_iteration(self, patience: int) -> Floats | None:
+        """BiCGSTAB, with so many iterations a round."""
+        matrix, n = self.matrix.copy(), len(self.leak)
         matrix.data /= np.repeat(self.diagonal, np.diff(matrix.indptr))
         # A small residual means a small error only if episodes end, so first bound their length.
         if self.leak.min() < 1 / LONGEST:

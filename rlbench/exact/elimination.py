@@ -1,7 +1,7 @@
 """Gaussian elimination without subtraction (Grassmann, Taksar and Heyman).
 
-SciPy cannot replace it: its LU rounds away a chance of ending of 1e-20, and one call costs more
-than a hundred of batch TD's episodes.
+SciPy cannot replace it: its LU rounds away a chance of ending of 1e-20, and calling it after each
+episode makes a command with batch TD 3.5 times as slow.
 """
 
 import numpy as np
@@ -65,7 +65,7 @@ def eliminate(source: Ints, target: Ints, probability: Floats, stop: Floats, rew
                     holder[t], held[count], row[t] = s, t, 0.0
                     count += 1
                 row[t] += share * weight[k]
-            budget -= 1 + end[later] - end[later + 1]
+            budget -= count + 1 + end[later] - end[later + 1]
 
         end[s] = end[s + 1] + count
         if budget < 0 or end[s] > room:

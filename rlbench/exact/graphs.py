@@ -62,4 +62,7 @@ def strong_components(source: Ints, target: Ints, nodes: int) -> Ints:
 def _graph(source: Ints, target: Ints, nodes: int) -> "csr_array[np.float64]":
     from scipy.sparse import csr_array
 
-    return csr_array((np.ones(len(source)), (source, target)), shape=(nodes, nodes))
+    return csr_array(
+        (np.ones(len(source)), (source.astype(np.int32), target.astype(np.int32))),
+        shape=(nodes, nodes),
+    )

@@ -42,6 +42,8 @@ def _is_out_of_reach(chain: Chain, gamma: float, limit: int) -> bool:
     """Whether episodes are all but surely over, or discounted to nothing, before the limit."""
     if limit <= SHORT_LIMIT:
         return False
+    if min(limit, 1e300) * (1 - gamma) >= HORIZONS:
+        return True
     steps = chain_values(chain._replace(reward=np.ones(len(chain.stop))), gamma)
     return float(HORIZONS * steps.max()) <= limit
 
