@@ -169,6 +169,8 @@ for states in (98, 130):
     mdp = random_mdp(0, states)
     policy = random_policy(mdp, 0)
     print(exact.policy_values(mdp, policy, 0.99).tolist(), exact.start_return(mdp, policy, 1, 30))
+mdp = random_mdp(0, 12_000)  # BLAS shares out a dot product from 10,000 terms
+print(exact.policy_values(mdp, random_policy(mdp, 0), 0.99).tolist())
 """
     env = {**os.environ, "PYTHONPATH": str(DATA.parent)}
     one, two = (
@@ -179,7 +181,7 @@ for states in (98, 130):
         )
         for n in "12"
     )
-    assert one == two
+    assert one.split() == two.split()
 
 
 @quick

@@ -5,6 +5,7 @@ other such loop are NaN.
 """
 
 import contextlib
+from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -198,16 +199,33 @@ class _System:
     def _iterated(
         self, matrix: "csr_array[np.float64]", reward: Floats, patience: int, slack: float
     ) -> Floats | None:
-        from scipy.sparse.linalg import bicgstab
-
         v = np.zeros(len(reward))
-        # From 0, the recurrence breaks down where few states pay.
-        irregular = np.random.default_rng(0).random(len(v)) / len(v)
         for _ in range(ROUNDS + 1):
             left = self.residual(reward, v) / self.diagonal
             worst, enough = np.abs(left).max(), slack + RESIDUAL * np.abs(v).max()
             if worst <= enough or not np.isfinite(worst):
                 return v if worst <= enough else None
-            goal = max(enough / worst / 4, 1e-10)
-            v += worst * bicgstab(matrix, left / worst, irregular, rtol=goal, maxiter=patience)[0]
+            v += worst * _bicgstab(matrix, left / worst, max(enough / worst / 4, 1e-10), patience)
         return None
+
+
+def _bicgstab(matrix: "csr_array[np.float64]", r: Floats, goal: float, patience: int) -> Floats:
+    """Not SciPy's, whose digits depend on BLAS's threads, and which doubles a large command."""
+    dot = partial(np.einsum, "i,i")
+    shadow = np.random.default_rng(0).random(len(r))  # irregular, or the recurrence breaks down
+    x, p, rho = np.zeros(len(r)), r, dot(shadow, r)
+    for _ in range(patience):
+        image_p = matrix @ p
+        alpha = rho / dot(shadow, image_p)
+        s = r - alpha * image_p
+        image_s = matrix @ s
+        omega = np.nan_to_num(dot(image_s, s) / dot(image_s, image_s))  # 0 / 0 if s is solved
+        if not np.isfinite(alpha):
+            break
+        x += alpha * p + omega * s
+        r = s - omega * image_s
+        if np.abs(r).max() <= goal:
+            break
+        previous, rho = rho, dot(shadow, r)
+        p = r + rho / previous * alpha / omega * (p - omega * image_p)
+    return x
