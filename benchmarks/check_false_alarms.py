@@ -55,7 +55,7 @@ def chosen_settings(with_dqn: bool) -> list[Setting]:
             if len(setting.seeds) > 1
             and setting.env["name"] != "cartpole"
             and setting.keys.get("episodes", 0) <= LONGEST
-            and (with_dqn or setting.method.kind != "dqn")
+            and (with_dqn or setting.method.name != "dqn")
         ]
         heavy = [s for s in settings if any(h.items() <= s.description.items() for h in HEAVY)]
         chosen |= {setting.name: setting for setting in (*settings[:1], *settings[-1:], *heavy)}
@@ -82,7 +82,7 @@ def main() -> int:
     parsed = parser.parse_args()
     pools = {
         setting.name: run_pool(
-            setting, parsed.dqn_pool if setting.method.kind == "dqn" else parsed.pool
+            setting, parsed.dqn_pool if setting.method.name == "dqn" else parsed.pool
         )
         for setting in chosen_settings(parsed.dqn_pool > 0)
     }

@@ -21,10 +21,10 @@ class Patch(NamedTuple):
         return source[: scope.start()] + edited + source[scope.end() :]
 
 
-PREDICTION, CONTROL, OFF_POLICY, RETURNS, SCHEDULES, BATCH, ACTING, DQN, REPLAY = (
+PREDICTION, CONTROL, OFF_POLICY, RETURNS, SCHEDULES, MODEL, ACTING, DQN, REPLAY = (
     f"rlbench/algorithms/{name}.py"
     for name in (
-        *("prediction", "control", "off_policy", "returns", "schedules", "batch"),
+        *("prediction", "control", "off_policy", "returns", "schedules", "model"),
         *("acting", "dqn/learning", "dqn/replay"),
     )
 )
@@ -52,7 +52,7 @@ BUGS = {
     "td_lambda_traces_not_cleared": Patch(
         PREDICTION, "td_lambda", "E.clear()", "pass", "time_limits", "td_lambda"),
     "batch_td_keeps_the_last_reward": Patch(
-        BATCH, "observe", "self.reward_total[here] += r", "self.reward_total[here] = r", "ab_batch",
+        MODEL, "observe", "self.reward_total[here] += r", "self.reward_total[here] = r", "ab_batch",
         "batch_td"),
     "inverted_ratio": Patch(
         OFF_POLICY, "off_policy_mc", "policy[s, a] / behavior[s, a]",

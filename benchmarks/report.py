@@ -35,7 +35,7 @@ TIMED = {
 
 
 def is_tabular(name):
-    return all(s.method.kind != "dqn" for s in find_experiment(name).plan().settings)
+    return all(s.method.name != "dqn" for s in find_experiment(name).plan().settings)
 
 
 def measure(names, overrides):

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import inspect
 import logging
+import operator
 import os
 import shutil
 import sys
@@ -44,6 +45,7 @@ INLINED = {
     "no_cfunc_wrapper": True,
     "error_model": "numpy",
 }
+_OPERATORS = {"__getitem__": operator.getitem, "__setitem__": operator.setitem}
 _CHECKSUM = "checksum"
 
 log = logging.getLogger(__name__)
@@ -64,7 +66,7 @@ def inlined_methods(cls: T) -> T:
     Methods of one name must have the same parameters in every class.
     """
     for name, method in vars(cls).items():
-        if inspect.isfunction(method) and not name.startswith("_"):
+        if inspect.isfunction(method) and (name in _OPERATORS or not name.startswith("_")):
             if name not in _methods:
                 _register_method(name, method)
             _methods[name][cls] = method
@@ -78,6 +80,9 @@ def _register_method(name: str, example: Callable[..., Any]) -> None:
     def choose(self: Any, *args: Any, **kwargs: Any) -> Callable[..., Any] | None:
         return by_class.get(getattr(self, "instance_class", tuple))
 
+    if name in _OPERATORS:
+        overload(_OPERATORS[name], jit_options=INLINED, strict=False)(choose)
+        return
     # On BaseTuple, which numba consults after the fields, so that no field is hidden.
     overload_method(numba.types.BaseTuple, name, jit_options=INLINED, strict=False)(choose)
 

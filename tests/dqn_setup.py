@@ -4,6 +4,7 @@ import numpy as np
 from omegaconf import OmegaConf
 
 from rlbench.envs.from_gymnasium import gymnasium_problem
+from rlbench.families.deep import KEYS
 from rlbench.families.deep.runner import DqnRunner
 from rlbench.sources import CONF
 
@@ -11,7 +12,7 @@ _ON_CARTPOLE = OmegaConf.merge(
     OmegaConf.load(CONF / "algo/dqn.yaml"), {"env": {"name": "cartpole"}}
 )
 CONFIG = OmegaConf.to_container(_ON_CARTPOLE, resolve=True)
-DEFAULTS = {key: CONFIG[key] for key in CONFIG["algo"]["keys"]}
+DEFAULTS = {key: CONFIG[key] for key in KEYS if key in CONFIG}
 BRIEF = {"steps": 200, "learning_starts": 50, "target_period": 20, "record_every": 100}
 CARTPOLE = gymnasium_problem("CartPole-v1")
 

@@ -12,12 +12,12 @@ from mdps import mdp_from, mdps, random_mdp, random_policy
 
 from rlbench import exact
 from rlbench.algorithms import off_policy, prediction
+from rlbench.algorithms.memory import Room
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.traces import Traces
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request, from_overrides
 from rlbench.engine import sums
-from rlbench.families.tabular.updates import list_updates
 from rlbench.sources import CONF
 
 TABULAR = sorted(file.stem for file in (CONF / "algo").glob("*.yaml") if file.stem != "dqn")
@@ -122,17 +122,8 @@ def test_lambda_return_is_the_weighted_mean_of_n_step_returns(seed, gamma, lam):
 @given(st.integers(0, 10**6), gammas, st.floats(0, 1))
 def test_true_online_td_is_the_online_lambda_return_algorithm(seed, gamma, lam):
     states, actions, rewards, terminated = random_episode(seed)
-    whole = [
-        np.zeros(4, int),
-        np.zeros(4, int),
-        np.zeros(4),
-        np.zeros((4, 1), int),
-        np.zeros(1, int),
-    ]
-    V = np.arange(4.0)
-    prediction.true_online_td(
-        V, states, actions, rewards, terminated, Traces(*whole), 0.3, gamma, lam
-    )
+    V, E = np.arange(4.0), Traces.new(Room((4,), None, {}, None))
+    prediction.true_online_td(V, states, actions, rewards, terminated, E, 0.3, gamma, lam)
     tables = [np.arange(4.0)]  # the table after each horizon
     for horizon in range(1, len(rewards) + 1):
         W = tables[0].copy()
@@ -154,7 +145,7 @@ def test_the_expected_importance_sampled_return_is_the_target_value():
         V = np.zeros(3)
         episode = np.arange(3), np.array([a, b]), np.array([reward[0, a], reward[1, b]]), True
         options = 1.0, 0.9, Visit.EVERY, off_policy.Weighting.ORDINARY
-        off_policy.off_policy_mc(V, *episode, np.zeros(3), np.zeros(3), policy, behavior, *options)
+        off_policy.off_policy_mc(V, *episode, np.zeros(3), policy, behavior, *options)
         expectation += behavior[0, a] * behavior[1, b] * V
     first, second = (policy * reward).sum(axis=1)
     assert expectation[:2] == pytest.approx([first + 0.9 * second, second])
@@ -253,7 +244,7 @@ def test_exploration_follows_its_schedule(overrides, epsilon):
 def test_step_sizes_count_the_updates_of_each_pair():
     run = runner("q_learning alpha=1/N**0.7", random_mdp(1), gamma=0.9, epsilon=0.5, episodes=30)
     counts = {}
-    for update in list_updates(run, 0):
+    for update in run.updates(0):
         pair = update.state, update.action
         counts[pair] = counts.get(pair, 0) + 1
         assert update.after - update.before == pytest.approx(counts[pair] ** -0.7 * update.error)

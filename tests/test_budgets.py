@@ -117,8 +117,9 @@ def test_a_task_that_never_ends_is_one_stream(keys, loop):
     assert len(result.plot().axes[0].lines[0].get_xdata()) == 30
 
 
-def test_prediction_on_a_stream_has_a_curve_and_the_values_of_one_episode():
-    keys = {"algo": "td0", "env": "ring", "gamma": 0.9, "seeds": 2}
+def test_prediction_on_a_stream_has_a_curve_and_the_values_of_one_episode(tmp_path):
+    rows = ["a,go,a,0.5,1,0", "a,go,b,0.5,0,0", "b,go,a,1,3,0"]
+    keys = {"algo": "td0", "env": mdp_file(tmp_path / "roam.csv", *rows), "gamma": 0.9, "seeds": 2}
     stream = rlbench.sweep(**keys, steps=2000)
     episode = rlbench.sweep(**keys, episodes=1, max_episode_steps=2000)
     assert stream.values.value.tolist() == episode.values.value.tolist()
@@ -130,7 +131,7 @@ def test_rewards_flip_at_a_step(loop):
     assert result.values.value.tolist() == pytest.approx([0, -2 / 3])
 
 
-def test_epsilon_decays_by_steps_under_their_budget():
+def test_epsilon_decays_by_steps_under_their_budget(loop):
     def learn(Q, env):
         env.reset()
         for _ in range(3):
@@ -138,7 +139,7 @@ def test_epsilon_decays_by_steps_under_their_budget():
             env.step(0)
 
     keys = {"epsilon": 1, "epsilon_final": 0, "epsilon_decay": 4, "max_episode_steps": 3}
-    result = rlbench.sweep(algo=learn, env="ring", steps=6, seeds=1, **keys)
+    result = rlbench.sweep(algo=learn, env=loop, steps=6, seeds=1, **keys)
     assert result.values.value[0] == 1 + 0.75 + 0.5 + 0.25
 
 
@@ -152,7 +153,8 @@ def test_a_point_of_a_curve_is_the_end_of_a_shorter_run(budget, axis, env):
     point = longer.history[longer.history[axis] == 60]
     assert point.eval_return.tolist() == shorter.runs.final_eval_return.tolist()
     assert callable(env) or point.q_rms.tolist() == shorter.runs.q_rms.tolist()
-    pd.testing.assert_frame_equal(longer.runs[plain.runs.columns], plain.runs)  # it only watches
+    columns = plain.runs.columns.drop("final_reward_rate", errors="ignore")  # since the last point
+    pd.testing.assert_frame_equal(longer.runs[columns], plain.runs[columns])  # it only watches
 
 
 @pytest.mark.parametrize("keys", CONTROL)
@@ -182,7 +184,7 @@ def test_greedy_returns_agree_with_the_exact_solver(seed):
             int(rng.integers(1, 60)),
         )
         expected = [exact.start_return(mdp, exact.greedy_policy(mdp, q), 1.0, limit) for q in Q]
-        assert greedy_return.greedy_returns(mdp, Q, limit)[0] == pytest.approx(expected, abs=1e-12)
+        assert greedy_return.greedy_returns(mdp, Q, limit)[0] == pytest.approx(expected, rel=1e-12)
 
 
 def test_a_greedy_return_that_is_too_costly_is_sampled_in_part():
@@ -301,7 +303,7 @@ def test_a_label_names_an_arm(tmp_path):
 
 def test_the_time_of_a_run_is_shown_and_not_checked(tmp_path):
     result = rlbench.sweep(algo="sarsa", steps=500, seeds=2, measure="q_rms", out=tmp_path)
-    assert "time a run" in repr(rlbench.load(tmp_path))
+    assert "Time of a run: sarsa " in repr(rlbench.load(tmp_path))
     assert result.manifest["settings"][0]["seconds"] > 0 and rlbench.check(tmp_path, exact=True)
     assert pickle.loads(pickle.dumps(result)).runs.equals(result.runs)
 

@@ -276,7 +276,7 @@ def test_the_fault_contradicts_the_claim(trial):
     experiment = find_experiment(trial.experiment)
     plan = experiment.plan({"n_jobs": [1], "progress": [False]})
     settings = matching(plan.settings, trial.among)
-    if any(setting.method.kind == "dqn" for setting in settings):
+    if any(setting.method.name == "dqn" for setting in settings):
         pytest.importorskip("torch")
     plan = replace(plan, settings=[replace(s, seeds=np.arange(trial.seeds)) for s in settings])
     sound = run_sweep(plan)

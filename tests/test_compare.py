@@ -227,7 +227,7 @@ def test_other_peoples_files_are_left_alone(capsys):
     ("words", "cause"),
     [
         ("", "nothing to compare"),
-        ("algo=td0,sarsa", "one is for prediction and the other for tabular control"),
+        ("algo=td0,sarsa", "one is for prediction and the other for control"),
         ("algo=sarsa,glie_mc", "one has env=cliff_walking and the other env=blackjack"),
         ("algo=td0,mc env=ab", "replays the same episodes"),
         ("algo=td0,mc env=cartpole", "exact values are unknown"),
@@ -296,6 +296,7 @@ def test_dqn_is_tuned_and_compared_with_its_own_variant():
 
 def test_no_hyperparameter_can_take_the_name_of_a_key_or_column(walk, tmp_path):
     columns = {*walk.scores, *walk.tuning} - set(walk.winners.keys)
+    columns.remove("total_steps")  # it gives way, as a user's key may be older
     for name in sorted(columns | COMPARE_KEYS.keys()):
         file = tmp_path / f"with_{name}.py"
         file.write_text(f"def learn(Q, env, {name}=1): pass")

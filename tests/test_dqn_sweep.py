@@ -43,10 +43,7 @@ def test_results_depend_neither_on_workers_nor_on_adding_seeds(folder, tmp_path)
 
 def test_the_tables_hold_evaluation_by_step_and_the_share_solved(folder):
     result = rlbench.load(folder)
-    assert result.curves[["step", "metric"]].to_numpy().tolist()[:2] == [
-        [100, "eval_return"],
-        [200, "eval_return"],
-    ]
+    assert result.curves.query("metric == 'eval_return'").step.tolist()[:2] == [100, 200]
     last = result.history.query("step == 200")
     assert last["eval_return"].tolist() == result.runs["final_eval_return"].tolist()
     solved = result.summary.query("score == 'solved'").iloc[0]

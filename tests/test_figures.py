@@ -161,7 +161,7 @@ def test_a_sweep_in_which_everything_fails_still_draws(tmp_path):
 def test_dqn_has_every_seed_behind_its_mean():
     pytest.importorskip("torch")
     result = rlbench.sweep(algo="dqn", steps=200, seeds=3, n_jobs=1)
-    (axes,) = result.plot().axes
+    axes = result.plot().axes[0]
     (seeds,) = (c for c in axes.collections if isinstance(c, LineCollection))
     for (_, rows), drawn in zip(result.history.groupby("seed"), seeds.get_segments(), strict=True):
         assert np.array_equal(drawn, rows[["step", "eval_return"]])

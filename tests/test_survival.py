@@ -300,7 +300,7 @@ def test_dqn_goes_on_from_its_finished_stacks(tmp_path, monkeypatch):
     rates, train = [], DqnRunner.run
 
     def interrupted(runner, seeds, raw):
-        rates.append(runner._job.hp.lr)
+        rates.append(runner._recipe.hp.lr)
         if len(rates) == 2:
             raise KeyboardInterrupt
         return train(runner, seeds, raw)
@@ -320,6 +320,6 @@ def test_dqn_goes_on_from_its_finished_stacks(tmp_path, monkeypatch):
 def test_stacks_are_shared_out_evenly(seeds, sizes):
     layout = SimpleNamespace(metrics=(), points=(), entries=None, scores=())
     runner = SimpleNamespace(stack=32, releases_gil=False, layout=layout)
-    schedule = Schedule([Job(0, runner, np.arange(seeds), ("dqn", "env"), 1000)], raw=False)
+    schedule = Schedule([Job(0, runner, np.arange(seeds), ("dqn", "env"), 1000)])
     assert [len(schedule.take(1.0, workers=2)[0][1]) for _ in sizes] == sizes
     assert not schedule

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numba
-import numpy as np
 from numba.extending import overload
 
 from rlbench.arrays import Floats
@@ -18,7 +17,7 @@ class Decay(NamedTuple):
     power: float
     counts: Floats  # [table, entry]
     width: int  # actions a state
-    means: Floats = np.empty(0)  # by entry: the step size that goes with its trace
+    means: Floats  # by entry: the step size that goes with its trace
 
 
 StepSize = float | Decay

@@ -1,6 +1,5 @@
 """Eligibility traces, kept as a list so that their cost follows the entries touched."""
 
-import operator
 from collections.abc import Callable
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -50,11 +49,11 @@ class Traces(_Fields):
         return cls(state, action, padded(size + 1), position, used)
 
     def __getitem__(self, entry: Entry) -> float:
-        weight: float = self.weight[np.uint64(self.position[_pair(entry)])]
+        weight: float = self.weight[np.uint64(self.position[pair_of(entry)])]
         return weight
 
     def __setitem__(self, entry: Entry, weight: float) -> None:
-        s, a = _pair(entry)
+        s, a = pair_of(entry)
         self.weight[self.find(s, a)] = weight
 
     def states(self) -> Ints:
@@ -98,7 +97,7 @@ class Traces(_Fields):
         self.used[0] = kept
 
 
-def _pair(entry: Entry) -> tuple[int, int]:
+def pair_of(entry: Entry) -> tuple[int, int]:
     return entry if isinstance(entry, tuple) else (entry, 0)
 
 
@@ -106,10 +105,4 @@ def _compiled_pair(entry: Any) -> Callable[..., Any]:
     return (lambda entry: (entry, 0)) if isinstance(entry, types.Integer) else lambda entry: entry
 
 
-def _compiled(method: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda self, *_: method if getattr(self, "instance_class", None) is Traces else None
-
-
-overload(_pair, jit_options=INLINED, strict=False)(_compiled_pair)
-overload(operator.getitem, jit_options=INLINED, strict=False)(_compiled(Traces.__getitem__))
-overload(operator.setitem, jit_options=INLINED, strict=False)(_compiled(Traces.__setitem__))
+overload(pair_of, jit_options=INLINED, strict=False)(_compiled_pair)

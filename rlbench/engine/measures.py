@@ -50,15 +50,15 @@ class Measures:
         self.problem, self.gamma, self._target = problem, keys["gamma"], target
         self.budget, self.limit = budget_of(keys), time_limit(keys)
         self.is_stream, self._per_episode = is_stream(problem, keys), per_episode
-        self._longest: int = keys["max_episode_steps"]
+        self.longest: int = keys["max_episode_steps"]
 
         self.eval_episodes: int = keys.get("eval_episodes") or EVAL_EPISODES
         self.is_exact = isinstance(problem, Mdp) and not keys.get("eval_episodes")
         usual = default_time_limit(problem)
         unset = (usual, max(usual, self.budget.size * self.budget.by_steps))
-        has_no_limit = not problem.time_limit and self._longest in unset
+        has_no_limit = not problem.time_limit and self.longest in unset
         is_capped = has_no_limit and not keys.get("eval_steps")
-        self.eval_steps: int = keys.get("eval_steps") or self._longest
+        self.eval_steps: int = keys.get("eval_steps") or self.longest
         if is_capped:
             self.eval_steps = _cap(problem, self.gamma, usual)
         # Nothing says how long episodes last, so eval_steps is only a floor.
@@ -100,7 +100,7 @@ class Measures:
 
     def layout(self, more_scores: tuple[str, ...], epsilon: float = 0.0, **rest: Any) -> Layout:
         """Under a budget of episodes, exact lines are also drawn for exploring with `epsilon`."""
-        problem, longest = self.problem, self._longest
+        problem, longest = self.problem, self.longest
         metrics = (*EPISODIC, *self._per_episode) * (not self.is_stream) + self.gauges
         can_evaluate, lines = not isinstance(problem, Log), list[tuple[str, str, float]]()
         scores = [*["q_rms"] * isinstance(problem, Mdp), *more_scores, "truncated_episodes"]
@@ -137,7 +137,7 @@ class Measures:
     def may_cut(self) -> bool:
         """Whether evaluation can stop an episode that would have ended in training."""
         can_end = not isinstance(self.problem, Mdp) or self.problem.terminated.any()
-        return bool(can_end and self.eval_steps < self._longest)
+        return bool(can_end and self.eval_steps < self.longest)
 
     def meter(self, runs: int) -> Meter:
         held = len(EPISODIC) + len(self._per_episode)

@@ -53,7 +53,7 @@ def format_summaries(summaries: Sequence[Summary]) -> str:
         notes.insert(0, "Intervals are 95%, over seeds.")
     if any(score.startswith("mean_") for score in shown):
         has_burn_in = any(summary.setting.get("burn_in") for summary in summaries)
-        span = "the run after burn_in" if has_burn_in else "the whole run"
+        span = f"the {summaries[0].axis}s after burn_in" if has_burn_in else "the whole run"
         notes.insert(0, f"mean: over {span}.")
     spans = {
         "late_": "late: over the last tenth of a run.",
@@ -101,14 +101,12 @@ def _group(group: list[Summary]) -> Iterator[str]:
     cells = {_heading(score): [_cell(row, score) for row in rows] for score in _scores(group)}
     if any(map(trouble, rows)):
         cells["runs"] = [trouble(row) or "ok" for row in rows]
-    if all(row.seconds for row in rows):
-        cells["time a run"] = [_duration(row.seconds or 0) for row in rows]
     yield from _tables(names, cells)
     if len(rows) < len(group):
         unsound = sum(bool(trouble(summary)) for summary in group)
         among = f" {unsound:,} have runs that diverged or failed." if unsound else ""
         yield _wrapped(f"Shown are {abridgement(len(rows), group)}.{among} summary.csv has all.")
-    yield "\n".join(map(_wrapped, _exact_lines(rows)))
+    yield "\n".join(map(_wrapped, [*_exact_lines(rows), *_times(group)]))
     yield from _values(group, telling_keys(group, keys))
     yield "\n".join(map(_wrapped, _failures(group, keys)))
 
@@ -155,6 +153,13 @@ def _is_covered(name: str, scores: Collection[str]) -> bool:
 def _heading(score: str) -> str:
     span, name = split(score)
     return f"{span} {QUANTITIES[name].heading if name in QUANTITIES else name}".strip()
+
+
+def _times(group: list[Summary]) -> Iterator[str]:
+    timed = bunched((each for each in group if each.seconds), lambda each: each.setting["algo"])
+    means = {algo: np.mean([each.seconds or 0 for each in own]) for algo, own in timed.items()}
+    if means:
+        yield "Time of a run: " + ", ".join(f"{k} {_duration(float(v))}" for k, v in means.items())
 
 
 def _duration(seconds: float) -> str:

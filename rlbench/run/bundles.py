@@ -13,7 +13,6 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,9 +54,7 @@ def run_bundle(bundle: Bundle, raw: bool) -> list[Done]:
 
 def _run_block(runner: Runner, seeds: Ints, raw: bool) -> list[Block | Failure]:
     try:
-        began = time.perf_counter()
-        block = runner.run(seeds, raw)
-        return [replace(block, seconds=time.perf_counter() - began)]
+        return [runner.run(seeds, raw)]
     except (Exception, SystemExit) as error:
         if len(seeds) == 1 or runner.stack:
             return [Failure(seeds, _described(error))]

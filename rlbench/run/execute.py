@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -43,7 +44,8 @@ def execute(jobs: list[Job], options: dict[str, Any]) -> Generator[tuple[int, Bl
                 for result in done.results:
                     if isinstance(result, Failure):
                         result = failed_block(by_index[done.setting].runner.layout, *result)
-                    yield done.setting, result
+                    seconds = done.seconds * len(result.seeds) / len(done.seeds)
+                    yield done.setting, replace(result, seconds=seconds)
     except BaseException:
         for job in jobs:  # threads cannot be killed, and a notebook's process lives on
             job.runner.halt()

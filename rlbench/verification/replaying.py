@@ -100,7 +100,7 @@ class _Learner:
         self.rule = next((v.rule for v in variants if v.rule), self.algorithm.function)
         self.tolerance = _BATCH_TOLERANCE if "model" in reference.parameters else TOLERANCE
         self.space = space = Workspace(self.algorithm, trial.log, trial.keys, trial.policies)
-        self.counts = np.zeros((2, space.table.size))
+        self.counts = np.zeros((3, space.table.size))  # of two tables, and their traces' step sizes
         self.seen = np.zeros(space.table.size)
         self.state = [space.memory, self.counts, self.seen, *space.arguments.get("E", ())]
         self.updates: list[Update] = []

@@ -82,6 +82,10 @@ _ON_ERROR = (
 )
 
 
+def _mean(counts: Any, width: int) -> Decay:
+    return Decay(1, counts[:2], width, counts[2])
+
+
 def _mixed(row: Any, best: float, each: float) -> Any:
     return best * row.max() + each * (row.sum() - row.max())
 
@@ -158,10 +162,10 @@ VARIANTS = [
     Variant("alpha and gamma swapped", "Alpha is the step size, and gamma the discount.",
             "alpha", lambda k: {"alpha": k["gamma"], "gamma": k["alpha"] + 0}),
     Variant("a mean in place of a constant step", "It steps by 1/N. If you meant that, add "
-            "alpha=1/N.", "alpha", lambda k: {"alpha": Decay(1, k["counts"], k["width"])}),
+            "alpha=1/N.", "alpha", lambda k: {"alpha": _mean(k["counts"], k["width"])}),
     Variant("counts restart with each episode", "Take the counts as a capitalised argument, such "
             "as N, which lasts for the run.", "alpha",
-            lambda k: {"alpha": Decay(1, 0 * k["counts"], k["width"])}),
+            lambda k: {"alpha": _mean(0 * k["counts"], k["width"])}),
 
     Variant("bootstrap from the same state", "The target uses the next state's estimate.",
             _TD, rule=rules.n_step, flaws="own_value"),

@@ -113,8 +113,8 @@ def numbers_by_setting(tables: Tables, stored: Sequence[Numbers | None] = ()) ->
 
     Given each one's `stored` numbers, they leave out what rlbench did not yet measure then.
     """
-    # A late score says little that the curves do not, and each further test weakens the others.
-    runs, summary = tables.runs, tables.summary[~tables.summary["score"].str.startswith("late_")]
+    # These say little that the curves do not, and each further test weakens the others.
+    runs, summary = tables.runs, tables.summary[~tables.summary["score"].str.match("late_|total_")]
     columns = {
         name: runs[column_of(name, tables.keys)].to_numpy(float)
         for name in summary["score"].unique()

@@ -105,6 +105,8 @@ class _Check:
                 self.findings.append(Finding(self.labels[name], f"{which} failed: {failure}"))
         differing = [name for name in new if not is_identical(old[name], new[name])]
         sparse = [n for n in differing if len(old[n].seeds) < FEW and not new[n].failure]
+        # More seeds tell nothing about runs that differ only by rounding.
+        sparse = [n for n in sparse if compare({n: (old[n], new[n])})["beyond_rounding"].any()]
         new |= self._rerun(
             {name: _topped_up(self.settings[name], old[name].seeds) for name in sparse}, old
         )[0]

@@ -75,7 +75,7 @@ def _train(recipe: Recipe, seeds: Ints, copies: Callable[[Ints, int], Copies]) -
         def play(t: int) -> dict[str, Any]:
             eval_envs.learn_from(envs)
             if measures.is_open_ended:
-                caps = np.clip(2 * envs.longest, measures.eval_steps, measures.limit)
+                caps = np.clip(2 * envs.longest, measures.eval_steps, measures.longest)
                 eval_envs.time_limits[:] = np.repeat(caps, recipe.eval_episodes)
             returns, cut = greedy_returns(q, eval_envs, stack, t, measures.is_open_ended)
             return {"eval_return": returns, "truncated_evaluations": cut}

@@ -9,9 +9,9 @@ from numba.extending import overload
 
 from rlbench.algorithms import acting, schedules
 from rlbench.algorithms.acting import Env
-from rlbench.algorithms.batch import Model
+from rlbench.algorithms.model import Model
 from rlbench.algorithms.schedules import Decay, StepSize
-from rlbench.algorithms.traces import Trace, Traces
+from rlbench.algorithms.traces import Entry, Trace, Traces, pair_of
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import INLINED, inlined, inlined_methods
 from rlbench.families.tabular.algorithm import is_table
@@ -131,6 +131,24 @@ class GuardedTraces(NamedTuple):
     weight: Floats
     inner: Traces
 
+    def __getitem__(self, entry: Entry) -> float:  # type: ignore[override]
+        s, a = pair_of(entry)
+        return self.inner[self.checked(s, a)]
+
+    def __setitem__(self, entry: Entry, weight: float) -> None:
+        s, a = pair_of(entry)
+        self.inner[self.checked(s, a)] = weight
+
+    def checked(self, s: int, a: int) -> tuple[int, int]:
+        states, width = self.inner.position.shape
+        return _state(s, states), _action(a, width)
+
+    def states(self) -> Ints:
+        return self.state[: self.size()]
+
+    def actions(self) -> Ints:
+        return self.action[: self.size()]
+
     def size(self) -> int:
         count: int = self.inner.used[0]
         return count
@@ -139,8 +157,8 @@ class GuardedTraces(NamedTuple):
         self.inner.clear()
 
     def find(self, s: int, a: int) -> int:
-        states, width = self.inner.position.shape
-        return self.inner.find(_state(s, states), _action(a, width))
+        s, a = self.checked(s, a)
+        return self.inner.find(s, a)
 
     def mark(self, s: int, a: int, alpha: float, trace: Trace) -> None:
         i = self.find(s, a)

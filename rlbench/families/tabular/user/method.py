@@ -107,7 +107,8 @@ def _own_values(algorithm: UserAlgorithm, asked: Asked) -> dict[str, Any]:
         else:
             values[name] = _like(default, name, config[name])
 
-    if isinstance(values.get("alpha"), str) and "step_size" not in algorithm.snapshot.names:
+    follows_schedules = {"step_size", "step_size_at"} & algorithm.snapshot.names
+    if isinstance(values.get("alpha"), str) and not follows_schedules:
         raise InputError(f"algo={algorithm.name} alpha={values['alpha']}: {USE_STEP_SIZE}.")
     decays = algorithm.kind == CONTROL and config.get("epsilon_final") is not None
     if "epsilon" in values and (isinstance(values["epsilon"], str) or decays):

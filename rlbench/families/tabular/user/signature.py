@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench.algorithms.batch import Model
+from rlbench.algorithms.model import Model
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.traces import Trace, Traces
@@ -52,7 +52,8 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
         default = each.default.item() if isinstance(each.default, np.generic) else each.default
         if each.kind == each.POSITIONAL_ONLY:
             raise InputError(f"{name} is given by name, so it must come after the /.")
-        if is_table(name) or name in _MEMORIES:
+        memory = each.annotation if each.annotation in _MEMORIES.values() else _MEMORIES.get(name)
+        if is_table(name) or memory:
             if default is not each.empty and default is not None:
                 what = (
                     "a capitalised argument is a table" if is_table(name) else "it is a workspace"
@@ -65,9 +66,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
         elif default is not each.empty:
             signature.left_alone.append(name)
             continue
-        annotation = (
-            _CHOICES[name] if _wants_enum(each, snapshot) else _MEMORIES.get(name, each.empty)
-        )
+        annotation = _CHOICES[name] if _wants_enum(each, snapshot) else memory or each.empty
         signature.parameters[name] = inspect.Parameter(name, each.kind, annotation=annotation)
     # Of two names for one key, the longer is the less likely to mean something else.
     for name in sorted(signature.parameters, key=len, reverse=True):

@@ -205,7 +205,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         code, original = function.__code__, function
         if function.__module__ == guards.__name__:
             self.helpers_used.add(function.__name__)
-        if str(function.__module__).startswith("rlbench.algorithms."):
+        home = str(function.__module__)
+        if home.startswith("rlbench.algorithms.") and home != schedules.__name__:
             # A built-in rule's indices would not be checked. cloudpickle takes a copy whole.
             self.borrowed_files.add(code.co_filename)
             function = FunctionType(code, function.__globals__, None, function.__defaults__)
