@@ -156,7 +156,7 @@ def test_a_time_limit_bootstraps_and_termination_does_not(terminated, value, tru
 
 def test_the_defaults_solve_cartpole_and_the_policy_plays_in_plain_gymnasium():
     layout, block, scores = run(CARTPOLE, range(8))
-    curves = block.history[:, 0]
+    curves = block.history[:, layout.metrics.index("eval_return")]
     assert scores["solved"].sum() >= 6  # at 95% a seed, fewer comes once in 170 tries
     np.testing.assert_array_equal(scores["solved"], curves[:, -1] >= 475)
     np.testing.assert_array_equal(scores["mean_eval_return"], curves.mean(axis=1))

@@ -195,4 +195,4 @@ def test_the_buffer_gets_the_true_last_state_and_only_real_terminations():
     assert not terminated[0]
     assert s_next[0, 1] == pytest.approx(s[0, 1] + 0.195, abs=0.005)  # pushed once more
     assert abs(envs.s).max() <= 0.05 < s_next[0, 1]
-    assert (envs.ended[0], envs.truncated[0]) == (1, 1)
+    assert envs.ended[0] == 1 and envs.just_ended[0]

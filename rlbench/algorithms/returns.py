@@ -29,11 +29,13 @@ def returns(rewards: Floats, gamma: float, tail: float) -> Floats:
 @inlined
 def visit_times(visit: Visit, states: Ints) -> Ints:
     """The times t that get an update: all but the last, or each state's first among them."""
-    T = len(states) - 1
-    times = np.arange(T)
+    T, largest = len(states) - 1, 0
+    times = np.empty(T, np.int64)
+    for t in range(T):
+        times[t], largest = t, max(largest, states[t])
     if visit == Visit.EVERY:
         return times
-    first = np.empty(states.max() + 1, np.int32)  # only the states that are visited are touched
+    first = np.empty(largest + 1, np.int64)  # only the states that are visited are touched
     for t in range(T - 1, -1, -1):
         first[states[t]] = t
     count = 0

@@ -36,6 +36,7 @@ RUN = np.dtype(
         ("point", "i8"),  # the next to record
         ("mark", "i8"),  # the next at which to read the gauges
         ("truncated", "?"),
+        ("is_new", "?"),  # until its learner has been called once
     ],
     align=True,
 )
@@ -76,7 +77,7 @@ class Meter(NamedTuple):
 
     def begin_run(self, run: Any, index: int) -> None:
         run.index, run.episode, run.clock, run.earned, run.regret = index, 0, 0, 0.0, 0.0
-        run.measured, run.point, run.mark = 0, 0, 0
+        run.measured, run.point, run.mark, run.is_new = 0, 0, 0, True
 
     def spent(self, run: Any) -> int:
         spent: int = run.clock if self.by_steps else run.episode

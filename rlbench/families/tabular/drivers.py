@@ -72,7 +72,7 @@ class Errors(NamedTuple):
 
 
 class Tape(NamedTuple):
-    """Room for an episode, and how to produce it. A longer one is learnt from in pieces."""
+    """Room for an episode or a piece of a stream, and how to produce it."""
 
     states: Ints
     actions: Ints
@@ -119,41 +119,44 @@ def prediction_driver(learn: Callable[..., None]) -> Driver:
         for i in range(len(runs.seeds)):
             _copy(runs.memory, runs.fresh)
             meter.begin_run(run, i)
-            scored, sign = runs.tables.scored(), 1.0
-            total, unchecked = errors.total(scored, sign), 0
-            errors.read(scored, total, sign, meter.tallies[i])
-            meter.hold(run, run.measured)
-            while meter.spent(run) < meter.budget:
-                env.prepare(runs.seeds[i], run.episode, meter.room(run))
-                env.reset()
-                while run.legal_actions:
-                    if runs.halt[0]:
-                        raise InterruptedError
-                    T, terminated = _record(env, tape)
-                    now = run.clock + run.steps if meter.by_steps else run.episode + 1
-                    flips = now > tape.flip_at and sign > 0
-                    if now > tape.flip_at:
-                        sign, kept = -1.0, (tape.flip_at - run.measured) * meter.by_steps
-                        for t in range(kept if kept > 0 else 0, T):
-                            tape.rewards[t] = -tape.rewards[t]
+            run.legal_actions = 0
+            T, now, sign, is_stale = 0, 0, 1.0, True
+            total, unchecked = 0.0, 0
+            while True:
+                # A full count now and then keeps rounding from building up in the running one.
+                scored, states = runs.tables.scored(), tape.states[: T + 1]
+                if errors.counted > 0:
+                    is_stale = is_stale or unchecked >= len(V) or not errors.is_local
+                    change = 0.0 if is_stale else errors.change(scored, states, sign)
+                    if is_stale or change < -total / 2:
+                        total, unchecked = errors.total(scored, sign), 0
+                    else:
+                        total += change
+                errors.read(scored, total, sign, meter.tallies[i])
+                meter.hold(run, now)
 
-                    states = tape.states[: T + 1]
-                    learn(V, states, tape.actions[:T], tape.rewards[:T], terminated, *arguments)
+                if runs.halt[0]:
+                    raise InterruptedError
+                if not run.legal_actions:
+                    if T > 0:
+                        meter.end_episode(run)
+                    if now == meter.budget:
+                        break
+                    env.prepare(runs.seeds[i], run.episode, meter.room(run))
+                    env.reset()
+                T, terminated = _record(env, tape)
+                before, now = now, now + (T if meter.by_steps else 1)
+                unchecked, is_stale = unchecked + 4 * T + 16, before <= tape.flip_at < now
+                if now > tape.flip_at:
+                    sign, kept = -1.0, (tape.flip_at - before) * meter.by_steps
+                    for t in range(kept if kept > 0 else 0, T):
+                        tape.rewards[t] = -tape.rewards[t]
+                if meter.by_steps:  # until its last step, V was as before
+                    meter.hold(run, now - 1)
 
-                    if meter.by_steps:  # until its last step, V was as before
-                        meter.hold(run, now - 1)
-                    # A full count now and then keeps rounding from building up in the running one.
-                    scored, unchecked = runs.tables.scored(), unchecked + 4 * T + 16
-                    if errors.counted > 0:
-                        is_due = unchecked >= len(V) or flips or not errors.is_local
-                        change = 0.0 if is_due else errors.change(scored, states, sign)
-                        if is_due or change < -total / 2:
-                            total, unchecked = errors.total(scored, sign), 0
-                        else:
-                            total += change
-                    errors.read(scored, total, sign, meter.tallies[i])
-                    meter.hold(run, now)
-                meter.end_episode(run)
+                states, actions, rewards = tape.states[: T + 1], tape.actions[:T], tape.rewards[:T]
+                learn(V, states, actions, rewards, terminated, *arguments)
+                run.is_new = False
             _copy(runs.finals[i], scored)
 
     return predict
@@ -181,6 +184,7 @@ def control_driver(learn: Callable[..., None]) -> Driver:
                 env.prepare(runs.seeds[i], run.episode, meter.room(run))
 
                 learn(Q, env, *arguments)
+                run.is_new = False
 
                 if run.steps == 0 or run.legal_actions > 0:
                     raise ValueError("the function returned before its episode ended")

@@ -14,6 +14,7 @@ from rlbench.engine.measures import watched_state
 from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
 from rlbench.engine.truth import PolicyName
 from rlbench.envs.model import Mdp, Problem
+from rlbench.errors import InputError
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.drivers import Errors, Tape
 from rlbench.families.tabular.gauges import NoGauges
@@ -22,7 +23,7 @@ from rlbench.families.tabular.runner import Played, TabularRunner
 # V changes only between calls, so a stream comes in pieces: enough for a curve, yet long enough
 # for returns and traces.
 FEWEST_PIECES, USUAL_PIECE = 50, 100
-LONGEST_PIECE = 10**8
+LONGEST_EPISODE = 10**8  # steps, which are all held at once
 
 
 class PredictionRunner(TabularRunner):
@@ -56,9 +57,11 @@ class PredictionRunner(TabularRunner):
 
         has_variance, limit = True, keys["max_episode_steps"]
         every = max(1, -(-size // POINTS))
-        self.piece = min(limit, LONGEST_PIECE)
+        self.piece = min(limit, size) if self.budget.by_steps else limit
         if is_stream(problem, self.measuring):
             limit = every = self.piece = max(every, min(USUAL_PIECE, -(-size // FEWEST_PIECES)))
+        if self.piece > LONGEST_EPISODE:
+            raise InputError(f"Prediction needs max_episode_steps={LONGEST_EPISODE} or less here.")
         is_weighed = keys.get("weighting") == "ordinary" and keys.get("behavior")
         if is_weighed and isinstance(problem, Mdp):
             worth = truth.ratio_square(problem, self.target, behavior, self.gamma, limit)

@@ -13,6 +13,8 @@ from rlbench.families.tabular.exploration import Exploration
 from rlbench.families.tabular.gauges import Gauges, NoGauges
 from rlbench.families.tabular.worlds import Move, World
 
+GRID_ACTIONS = 4  # the compiler unrolls a loop over a constant, which saves a tenth of a step
+
 
 @inlined_methods
 class Simulator(NamedTuple):
@@ -79,12 +81,15 @@ class Simulator(NamedTuple):
             best += a * (Q[s, a] == top)
         return best if ties == 1 and self.world.allows(s, best) else self.best_action(Q, s)
 
-    # These two count with `while`, which shows the compiler that no index is negative.
-
     def best_action(self, Q: Floats, s: int) -> int:
+        if Q.shape[1] == GRID_ACTIONS:
+            return self.best_among(Q, s, GRID_ACTIONS)
+        return self.best_among(Q, s, Q.shape[1])
+
+    def best_among(self, Q: Floats, s: int, width: int) -> int:
         best = a = self.first_action(s)
         best_value, ties = Q[s, a], 1
-        while a + 1 < Q.shape[1]:
+        while a + 1 < width:  # unlike `range`, this shows the compiler that a is not negative
             a += 1
             if not self.world.allows(s, a):
                 continue
@@ -97,9 +102,14 @@ class Simulator(NamedTuple):
         return best
 
     def max_value(self, Q: Floats, s: int) -> float:
+        if Q.shape[1] == GRID_ACTIONS:
+            return self.max_among(Q, s, GRID_ACTIONS)
+        return self.max_among(Q, s, Q.shape[1])
+
+    def max_among(self, Q: Floats, s: int, width: int) -> float:
         a = self.first_action(s)
         best: float = Q[s, a]
-        while a + 1 < Q.shape[1]:
+        while a + 1 < width:
             a += 1
             best = Q[s, a] if Q[s, a] > best and self.world.allows(s, a) else best
         return best
@@ -119,11 +129,11 @@ class Simulator(NamedTuple):
         for b in range(policy.shape[1]):
             cumulative += policy[s, b]
             a += u >= cumulative
-        if a < policy.shape[1]:
-            return a
         if cumulative == 0:
             raise ValueError(NO_ACTION)
-        return self.best_action(policy, s)  # rounding left the probabilities just short of u
+        while a == policy.shape[1] or policy[s, a] == 0:  # rounding left the sum just short of u
+            a -= 1
+        return a
 
     def epsilon(self, s: int) -> float:
         return self.exploration.rate(self.run, s, False)

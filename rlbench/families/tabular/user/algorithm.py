@@ -113,7 +113,7 @@ class UserAlgorithm(Algorithm):
 
         def learn(table: Floats, *experience: Any) -> None:
             nonlocal function
-            if reporter.run.measured == 0:
+            if reporter.run.is_new:
                 function = PlainRun(
                     self.snapshot, None if is_seeded else int(reporter.run.seed), own
                 )

@@ -23,7 +23,7 @@ _CHECKED = INLINED | {"boundscheck": True, "error_model": "python"}
 
 @inlined
 def _seed_libraries(run: Any) -> None:
-    if run.measured == 0:  # compiled code has its own generators in each thread
+    if run.is_new:  # compiled code has its own generators in each thread
         for_numpy, for_python = library_seeds(run.seed)
         np.random.seed(for_numpy)
         random.seed(for_python)
