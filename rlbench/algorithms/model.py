@@ -6,7 +6,7 @@ import numpy as np
 
 from rlbench.algorithms.memory import Room
 from rlbench.arrays import Floats, Ints
-from rlbench.compiling import inlined_methods
+from rlbench.compiling import inlined_methods, making_arrays
 from rlbench.envs.model import Log
 from rlbench.exact.chains import solve_chain
 
@@ -84,6 +84,7 @@ class Model(NamedTuple):
             self.older_edge[edge], self.newest_edge[here] = self.newest_edge[here], edge
         self.times[edge] += 1
 
+    @making_arrays
     def solve(self, V: Floats, gamma: float) -> None:
         """Set V to the model's values. Where it loops for ever on rewards, V stays as it is."""
         self.used[2] += 1

@@ -11,7 +11,7 @@ from numba.extending import overload
 from rlbench.algorithms.memory import Room
 from rlbench.algorithms.returns import NEGLIGIBLE
 from rlbench.arrays import Floats, Ints, padded
-from rlbench.compiling import INLINED, inlined_methods
+from rlbench.compiling import INLINED, inlined_methods, making_arrays
 
 Entry = int | tuple[int, int]  # s of V, or (s, a) of Q
 
@@ -56,10 +56,12 @@ class Traces(_Fields):
         s, a = pair_of(entry)
         self.weight[self.find(s, a)] = weight
 
+    @making_arrays
     def states(self) -> Ints:
         """Those that have a trace."""
         return self.state[: self.used[0]]
 
+    @making_arrays
     def actions(self) -> Ints:
         """Those that go with `states`."""
         return self.action[: self.used[0]]

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ class Layout:
     has_variance: bool = True  # False where it is infinite, or lies in runs too rare to be seen
     has_weights: bool = False
 
-    @property
+    @cached_property
     def scores(self) -> tuple[str, ...]:
         """The columns of runs.csv."""
         return (*scores_of(*self.metrics), *self.more_scores)

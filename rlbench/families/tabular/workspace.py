@@ -8,7 +8,7 @@ import numpy as np
 from rlbench.algorithms.memory import Room
 from rlbench.algorithms.schedules import Decay
 from rlbench.arrays import Floats, padded
-from rlbench.compiling import inlined_methods
+from rlbench.compiling import inlined_methods, making_arrays
 from rlbench.engine.block import Keys
 from rlbench.envs.model import Problem
 from rlbench.families.tabular import PREDICTION
@@ -24,6 +24,7 @@ def schedule_power(schedule: str) -> float:
 class OneTable(NamedTuple):
     flat: Floats
 
+    @making_arrays
     def scored(self) -> Floats:
         return self.flat
 
@@ -36,6 +37,7 @@ class SeveralTables(NamedTuple):
     untouched: Floats
     parts: tuple[Floats, ...]
 
+    @making_arrays
     def scored(self) -> Floats:
         if (self.flat != self.untouched).any():
             return self.flat
