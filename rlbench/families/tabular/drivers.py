@@ -151,12 +151,12 @@ def prediction_driver(learn: Callable[..., None]) -> Driver:
                     sign, kept = -1.0, (tape.flip_at - before) * meter.by_steps
                     for t in range(kept if kept > 0 else 0, T):
                         tape.rewards[t] = -tape.rewards[t]
-                if meter.by_steps:  # until its last step, V was as before
-                    meter.hold(run, now - 1)
 
                 states, actions, rewards = tape.states[: T + 1], tape.actions[:T], tape.rewards[:T]
                 learn(V, states, actions, rewards, terminated, *arguments)
                 run.is_new = False
+                if meter.by_steps:  # until its last step, V was as before
+                    meter.hold(run, now - 1)
             _copy(runs.finals[i], scored)
 
     return predict
