@@ -28,6 +28,8 @@ SETTINGS = [
     {"algo": "sarsa", "env": "windy_gridworld"},
     {"algo": "q_learning", "env": "maximization_bias", "watch_action": "left"},
     {"algo": "q_learning", "env": "FrozenLake-v1", "episodes": 500},
+    {"algo": "sarsa", "steps": 10_000},
+    {"algo": "td0", "steps": 1000},
     {"algo": "q_learning", "env": "FrozenLake8x8-v1", "episodes": 300},
 ]
 

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from measure import CHECKOUT
@@ -40,6 +41,25 @@ def timed(arguments: list[str], environment: dict[str, str]) -> Times:
     return Times(first, time.perf_counter() - began, sum(os.times()[2:4]) - used)
 
 
+def first_runs() -> None:
+    """Each command when the cache holds only those before it, against the same command again."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "episodes.csv")
+        log.write_text("episode,state,action,reward\n1,A,left,1\n1,B,right,2\n2,A,right,0\n")
+        environment = os.environ | {"RLBENCH_CACHE": f"{folder}/cache"}
+        commands = {
+            "SARSA on a small log": ["algo=sarsa", f"env={log}"],
+            "SARSA and Q-learning on the cliff": ["algo=sarsa,q_learning"],
+            "the same on Taxi": ["algo=sarsa,q_learning", "env=Taxi-v4"],
+        }
+        for k, (name, keys) in enumerate(commands.items()):
+            cold, *warm = (
+                timed(["-m", "rlbench", "-m", *keys, f"out={folder}/{k}-{i}"], environment).whole
+                for i in range(4)
+            )
+            print(f"first run of {name}: {cold:.1f} s, {cold / min(warm):.2f}x a later one")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=9)
@@ -61,6 +81,7 @@ def main() -> None:
     print(f", {warm.cpu / imports.cpu:.2f}x in CPU time")
     print(f"with an empty cache: {cold.whole - warm.whole:.1f} s more (target 10 s)", end="")
     print(f", {cold.cpu - warm.cpu:.1f} s more of CPU")
+    first_runs()
 
 
 if __name__ == "__main__":

@@ -24,22 +24,24 @@ def steps_per_second(*command: object) -> float:
     return float(done.stdout.split()[0])
 
 
-def cliff_runs(seeds: int, n_jobs: int) -> float:
-    result = rlbench.sweep(**CLIFF, seeds=seeds, n_jobs=n_jobs)
+def cliff_runs(seeds: int, n_jobs: int, **budget: int) -> float:
+    result = rlbench.sweep(**CLIFF, seeds=seeds, n_jobs=n_jobs, **budget)
     assert len(result.curves) and len(result.values)
-    return result.runs.mean_episode_length.sum() * 500
+    return result.runs.total_steps.sum()
 
 
 def one_core(scratch: Path, peers: str | None, c_source: Path) -> None:
     subprocess.run(["cc", "-O3", "-march=native", c_source, "-o", scratch / "loop"], check=True)
     steps, c_rates = cliff_runs(2000, 1), []
-    seconds, _ = fastest(
+    seconds, by_steps, _ = fastest(
         lambda: cliff_runs(2000, 1),
+        lambda: cliff_runs(2000, 1, steps=round(steps / 2000)),
         lambda: c_rates.append(steps_per_second(scratch / "loop")),
         repeats=9,
     )
     show("Q-learning, 2,000 seeds, one core", f"{steps / seconds / 1e6:.0f}M steps/s")
     show(f"  against {c_source.name}", f"{steps / seconds / max(c_rates):.2f}x", "0.6x")
+    show("  under a budget of as many steps", f"{steps / by_steps / max(c_rates):.2f}x", "0.6x")
     if peers:
         rate = steps_per_second(peers, HERE / "mushroom_peer.py")
         show("  against MushroomRL", f"{steps / seconds / rate:,.0f}x", "2,000x")

@@ -93,7 +93,7 @@ class Policy:
 
     def __init__(self, saved: Mapping[str, Any], env: Env | None = None) -> None:
         self.weights: dict[str, Singles] = {k: v for k, v in saved.items() if k[0].isdigit()}
-        self._legal = saved.get("legal")
+        self._legal, self._columns = saved.get("legal"), saved.get("columns")
         self._layers = [
             (saved[f"{i}.weight"], saved[f"{i}.bias"]) for i in range(0, len(self.weights), 2)
         ]
@@ -130,7 +130,9 @@ class Policy:
             x = np.maximum(weight @ x + bias, 0)
         weight, bias = self._layers[-1]
         q: Singles = weight @ x + bias
-        if (mask := (info or {}).get("action_mask")) is not None:
+        if self._columns is not None:  # the network numbers only each state's legal actions
+            q = np.append(q, np.float32(-np.inf))[self._columns[state.argmax()].astype(int)]
+        elif (mask := (info or {}).get("action_mask")) is not None:
             q[np.asarray(mask) == 0] = -np.inf
         elif self._legal is not None:
             q[self._legal[state.argmax()] == 0] = -np.inf

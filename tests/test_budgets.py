@@ -113,7 +113,8 @@ def test_a_task_that_never_ends_is_one_stream(keys, loop):
     result = rlbench.sweep(**keys, env=loop, steps=3000, record_every=100, seeds=1)
     assert curve(result, "reward_rate") == [1] * 30
     assert (result.runs.total_episodes[0], result.runs.truncated_episodes[0]) == (1, 0)
-    assert not any(metric.startswith("episode") for metric in result.curves.metric)
+    assert "late return" not in repr(result) and "late reward rate" in repr(result)
+    assert not any("episode" in axes.get_ylabel() for axes in result.plot().axes)
     assert len(result.plot().axes[0].lines[0].get_xdata()) == 30
 
 
@@ -124,6 +125,49 @@ def test_prediction_on_a_stream_has_a_curve_and_the_values_of_one_episode(tmp_pa
     episode = rlbench.sweep(**keys, episodes=1, max_episode_steps=2000)
     assert stream.values.value.tolist() == episode.values.value.tolist()
     assert len(set(curve(stream, "rms"))) > 50 and (stream.runs.total_episodes == 1).all()
+
+
+class Forever(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, 1.0, False, False, {}
+
+
+def test_any_task_that_never_ends_has_a_curve(tmp_path):
+    walled_off = mdp_file(tmp_path / "m.csv", "0,go,0,1,1,0", "z,go,end,1,0,1")
+    for env in (Forever, walled_off):
+        result = rlbench.sweep(env=env, steps=500, watch_state="0", gamma=0.99, seeds=1)
+        assert (np.diff(curve(result, "estimate")) > 0).all() and len(result.history) == 51
+
+
+def test_an_arms_budget_wins_over_the_shared_one():
+    arms = [{"algo": "sarsa", "steps": 300}, {"algo": "q_learning"}]
+    runs = rlbench.sweep(arms=arms, episodes=5, seeds=1).runs
+    assert (runs.total_steps[0], runs.total_episodes[1]) == (300, 5)
+
+
+@pytest.mark.parametrize("keys", CONTROL)
+def test_a_policy_takes_the_actions_that_taxis_mask_allows(keys):
+    policy = rlbench.sweep("env.mask=true", **keys, env="Taxi-v4", steps=300, seeds=1).policy()
+    env = gymnasium.make("Taxi-v4")
+    for seed in range(50):
+        s, info = env.reset(seed=seed)
+        assert np.isfinite(policy.values(s, info)).tolist() == info["action_mask"].tolist()
+        assert policy.values(s)[policy(s, info)] == policy.values(s).max()
+
+
+@needs_torch
+def test_a_table_and_a_network_share_a_chart():
+    for env in ("cliff_walking", "cartpole"):
+        result = rlbench.sweep(arms=[DQN, {"algo": "sarsa"}], env=env, steps=60, seeds=2)
+        drawn = {line.get_label() for line in result.plot().axes[0].lines}
+        assert drawn >= {"dqn", "sarsa"} and result.plot("values").axes
+        assert "epsilon_final=" not in repr(result)  # SARSA has none, so it gets a column
 
 
 def test_rewards_flip_at_a_step(loop):
@@ -240,7 +284,7 @@ def reports_control(Q, env):
         Q[s, 0] += 1
         s, r, terminated, truncated = env.step(0)
         paid, done = paid + r, terminated or truncated
-    return {"paid": paid, "rms": 3.0}
+    return {"paid": paid, "rms": s}
 
 
 def reports_plainly(Q, env):
@@ -258,7 +302,7 @@ def test_a_function_reports_metrics_of_its_own(algo, budget, chain, caplog):
 
 
 def test_a_users_key_keeps_its_meaning_beside_a_built_in_one(chain):
-    def learn(Q, env, steps=2, measure="a", total_steps=0.5, reward_rate=0.0):
+    def learn(Q, env, steps=2, measure="a", total_steps=0.5, reward_rate=0.0, run_sd=1, late_rms=1):
         reports_control(Q, env)
         Q[0, 0] = steps + len(measure) + total_steps
 
@@ -267,6 +311,7 @@ def test_a_users_key_keeps_its_meaning_beside_a_built_in_one(chain):
     )
     assert result.values.query("algo == 'learn' and state == 'a'").value.tolist() == [14, 15]
     assert (result.runs.episodes == 500).all() and (result.runs.measured_total_steps == 1500).all()
+    assert "Time of a run" in repr(result) and "measured_run_sd" in result.summary
 
 
 @pytest.mark.parametrize(
@@ -324,5 +369,5 @@ def test_compare_sets_a_table_against_a_network_at_equal_steps(score):
 def test_compare_shows_the_steps_that_episodes_took():
     found = rlbench.compare(algo="sarsa", epsilon=[0.1, 0.9], by="epsilon", episodes=20, seeds=6)
     steps = found.winners.runs.groupby("epsilon").total_steps.mean().tolist()
-    assert found.scores.total_steps.tolist() == steps
+    assert found.scores.total_steps.tolist() == steps and (found.scores.ci_high <= -13).all()
     assert f"{steps[1]:,.0f}" in repr(found) and "times as many steps as" in repr(found)

@@ -63,6 +63,7 @@ def _experiment_arms(experiment: Config, name: str, has_seeds: bool) -> list[Gri
 def _with_shared(arm: Grid, shared: Grid) -> Grid:
     """An arm's own keys win, as they do in an experiment's file."""
     own = arm.keys() | ({"seed"} if "seeds" in arm else set())
+    own |= {"episodes"} if "steps" in arm else set()
     return arm | {key: values for key, values in shared.items() if key not in own}
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlbench.arrays import Ints
+from rlbench.engine import truth
 from rlbench.engine.block import Keys
 from rlbench.envs.model import Mdp, Problem, default_time_limit
 from rlbench.errors import InputError
@@ -38,8 +39,13 @@ def budget_of(keys: Keys) -> Budget:
 def is_stream(problem: Problem, keys: Keys) -> bool:
     """Whether a run is one episode that never ends."""
     budget = budget_of(keys)
-    is_endless = isinstance(problem, Mdp) and not problem.terminated.any()
-    return is_endless and budget.by_steps and keys["max_episode_steps"] >= budget.size
+    is_uncut = budget.by_steps and keys["max_episode_steps"] >= budget.size
+    return bool(is_uncut and isinstance(problem, Mdp) and not truth.can_end(problem))
+
+
+def stream_piece(steps: int) -> int:
+    """The steps between the points of a stream's curve: 100, if that makes 50 to 1,000 points."""
+    return max(-(-steps // POINTS), min(100, -(-steps // 50)))
 
 
 def time_limit(keys: Keys) -> int:

@@ -65,10 +65,10 @@ def band(moments: Moments, count: int, limits: Ends = (-np.inf, np.inf)) -> Ends
     """For many means at once. It stays inside `limits` and, if the runs are many, inside them."""
     ends = mean_interval(*moments[:3], count)
     # Hall's overshoots for a few rare outcomes, which makes a band spiky. Even one needs only this.
-    ends = _within(ends, moments.mean, mean_interval(moments.mean, 2.4 * moments.sd, 0.0, count))
+    ends = within(ends, moments.mean, mean_interval(moments.mean, 2.4 * moments.sd, 0.0, count))
     if count >= MANY:
-        ends = _within(ends, moments.mean, (moments.least, moments.most))
-    return _within(ends, moments.mean, limits)
+        ends = within(ends, moments.mean, (moments.least, moments.most))
+    return within(ends, moments.mean, limits)
 
 
 def score_interval(scores: Floats, reach: Ends, limits: Ends) -> Ends:
@@ -87,10 +87,10 @@ def score_interval(scores: Floats, reach: Ends, limits: Ends) -> Ends:
     if is_lumpy or unseen.max() > MOST_UNSEEN * (high - low):
         return np.nan, np.nan
     below, above = np.hypot((mean - low, high - mean), unseen)
-    return _within((mean - below, mean + above), mean, limits)
+    return within((mean - below, mean + above), mean, limits)
 
 
-def _within(ends: Ends, mean: Any, limits: Ends) -> Ends:
+def within(ends: Ends, mean: Any, limits: Ends) -> Ends:
     # Rounding can put a mean just past a limit.
     low, high = np.minimum(limits[0], mean), np.maximum(limits[1], mean)
     return np.maximum(ends[0], low), np.minimum(ends[1], high)

@@ -17,16 +17,16 @@ from rlbench.engine.budget import (
     budget_of,
     is_stream,
     recorded_points,
+    stream_piece,
     time_limit,
 )
 from rlbench.engine.greedy_return import greedy_returns
 from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
-from rlbench.engine.quantities import COSTLY
+from rlbench.engine.quantities import COSTLY, EPISODIC
 from rlbench.envs.model import Log, Mdp, Problem, Stepped, default_time_limit
 from rlbench.errors import InputError, suggest
 from rlbench.exact.greedy import shortfalls
 
-EPISODIC = ("episode_return", "discounted_return", "episode_length")
 EVAL_EPISODES = 16
 # Greedy policies often loop early on, so evaluation needs a limit where the problem sets none.
 MDP_CAPS, STEPPED_CAP = (1000, 10_000), 10_000
@@ -78,7 +78,8 @@ class Measures:
         )
         is_sampled = evaluates or ("eval_return" in wanted and not self.is_exact)
         size = self.budget.size
-        every = keys["record_every"] or -(-size // (EVALUATIONS if is_sampled else POINTS))
+        usual = stream_piece(size) if self.is_stream else -(-size // POINTS)
+        every = keys["record_every"] or (-(-size // EVALUATIONS) if is_sampled else usual)
         self.points = recorded_points(min(every, size) if self.budget.by_steps else 1, size, every)
         # Mean reward rates begin at these, so they are read whatever record_every is.
         starts = [start for start in (self.budget.burn_in, self.budget.early) if start]
@@ -101,7 +102,7 @@ class Measures:
     def layout(self, more_scores: tuple[str, ...], epsilon: float = 0.0, **rest: Any) -> Layout:
         """Under a budget of episodes, exact lines are also drawn for exploring with `epsilon`."""
         problem, longest = self.problem, self.longest
-        metrics = (*EPISODIC, *self._per_episode) * (not self.is_stream) + self.gauges
+        metrics = (*EPISODIC, *self._per_episode, *self.gauges)
         can_evaluate, lines = not isinstance(problem, Log), list[tuple[str, str, float]]()
         scores = [*["q_rms"] * isinstance(problem, Mdp), *more_scores, "truncated_episodes"]
         scores += ["final_eval_return"] * (can_evaluate and "eval_return" not in metrics)
@@ -118,10 +119,9 @@ class Measures:
             lines.append(("estimate", "exact", self._watched_truth()))
         evaluated = longest if self.is_open_ended else self.eval_steps
         limits = {"eval_return": truth.return_range(problem, 1.0, evaluated)}
-        if not self.is_stream:
-            for metric, discount in zip(EPISODIC, (1.0, self.gamma), strict=False):
-                limits[metric] = truth.return_range(problem, discount, longest)
-            limits["episode_length"] = (1.0, longest)
+        for metric, discount in zip(EPISODIC, (1.0, self.gamma), strict=False):
+            limits[metric] = truth.return_range(problem, discount, longest)
+        limits |= {"episode_length": (1.0, longest), "reward_rate": truth.reward_range(problem)}
         return Layout(
             axis=self.budget.axis,
             points=self.points,
@@ -136,7 +136,7 @@ class Measures:
     @property
     def may_cut(self) -> bool:
         """Whether evaluation can stop an episode that would have ended in training."""
-        can_end = not isinstance(self.problem, Mdp) or self.problem.terminated.any()
+        can_end = not isinstance(self.problem, Mdp) or truth.can_end(self.problem)
         return bool(can_end and self.eval_steps < self.longest)
 
     def meter(self, runs: int) -> Meter:
@@ -202,10 +202,8 @@ class Measures:
                     before = readings[gauge][:, self.marks.searchsorted(start)] if start else 0
                     earned = readings[gauge][:, -1] - before
                     found[f"{span}_{gauge}"] = earned / (self.budget.size - start)
-        # A stream has no episodes to measure.
-        curves, extremes = meter.curves[:, held * self.is_stream :], late_extremes(meter)
         return layout.block(
-            seeds, curves, raw, found, late_extremes=extremes[held * self.is_stream :], **rest
+            seeds, meter.curves, raw, found, late_extremes=late_extremes(meter), **rest
         )
 
 

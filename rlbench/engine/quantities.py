@@ -31,6 +31,7 @@ class Quantity(NamedTuple):
 POSITIVE = (0.0, math.inf)
 _STEADY = ("late", "mean")
 
+EPISODIC = ("episode_return", "discounted_return", "episode_length")  # of every control method
 # The curves that `measure=` turns on.
 COSTLY = ("eval_return", "q_rms", "cumulative_regret")
 

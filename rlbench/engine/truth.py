@@ -192,9 +192,21 @@ def evaluation_lines(mdp: Mdp, gamma: float, limit: int) -> tuple[tuple[str, str
     )
 
 
+@_cached
+def can_end(mdp: Mdp) -> bool:
+    return bool(table_of(mdp).stop.reshape(mdp.legal.shape)[reachable(mdp)].any())
+
+
 def is_deterministic(mdp: Mdp) -> bool:
     is_certain = len(mdp.reward) == mdp.legal.sum() and not mdp.reward_sd.any()
     return bool(is_certain and (mdp.start == 1).any())
+
+
+@_cached
+def reward_range(problem: Problem) -> tuple[float, float]:
+    if isinstance(problem, Mdp) and not problem.reward_sd.any():
+        return float(problem.reward.min()), float(problem.reward.max())
+    return problem.rewards if isinstance(problem, Stepped) else (-math.inf, math.inf)
 
 
 @_cached

@@ -68,6 +68,16 @@ class Mdp(Problem):
     reward_sd: Floats  # of Gaussian noise on the reward; 0 for none
     terminated: Bools
     unrolled: "tuple[Mdp, int] | None" = None  # if it has a horizon: the plain MDP, and the horizon
+    is_from_gymnasium: bool = False
+
+    @cached_property
+    def columns(self) -> Ints:
+        """[s, action as its Gymnasium environment numbers them] -> a, or -1 if s lacks it."""
+        if not self.is_from_gymnasium:
+            return np.where(self.legal, np.arange(self.legal.shape[1]), -1)
+        columns, (s, a) = np.full((len(self.states), len(self.actions)), -1), self.legal.nonzero()
+        columns[s, self.action_ids[s, a]] = a
+        return columns
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

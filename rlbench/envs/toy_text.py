@@ -1,5 +1,6 @@
 """The transition tables of Gymnasium's toy text environments, where they are the whole truth."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def table_of(env: Any, name: str, is_masked: bool) -> Mdp:
                     queue.append(reached)
 
     columns = ("state", "action", "probability", "next_state", "reward", "terminated")
-    return pack(
+    mdp = pack(
         states=tuple(map(str, range(size))),
         actions=tuple(map(str, range(width))),
         start=start,
@@ -64,6 +65,7 @@ def table_of(env: Any, name: str, is_masked: bool) -> Mdp:
         what=name,
         **dict(zip(columns, np.array(rows, dtype=np.float64).T, strict=True)),
     )
+    return replace(mdp, is_from_gymnasium=True)
 
 
 def _sums_to_one(chances: Any) -> bool:

@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from rlbench.engine.keys import spelled
-from rlbench.families import leading_metric, quantity
+from rlbench.engine.quantities import EPISODIC, split
+from rlbench.families import QUANTITIES, leading_metric, quantity
 from rlbench.store.summary import Summary
 
 T = TypeVar("T")
@@ -20,19 +22,33 @@ def bunched(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
     return bunches
 
 
-def main_metric(summary: Summary) -> str | None:
-    """None for prediction whose truth is unknown."""
-    return leading_metric(summary.scores)
+def main_metric(group: Sequence[Summary]) -> str | None:
+    """The leading one that all have. None for prediction whose truth is unknown."""
+    common = set.intersection(*(set(summary.scores) for summary in group))
+    return leading_metric([score for score in common if not is_repeat(split(score)[1], group)])
 
 
-def is_repeat(name: str, group: Sequence[Summary]) -> bool:
-    """Whether a metric or score says nothing new: the discounted return, when gamma is 1."""
-    return name.endswith("discounted_return") and all(s.setting.get("gamma") == 1 for s in group)
+def is_repeat(metric: str, group: Sequence[Summary]) -> bool:
+    """Whether it says nothing new: the discounted return at gamma 1, or a stream's one episode."""
+    if metric == "discounted_return" and all(s.setting.get("gamma") == 1 for s in group):
+        return True
+    return metric in EPISODIC and all(map(_is_stream, group))
+
+
+def _is_stream(summary: Summary) -> bool:
+    return "mean_reward_rate" in summary.scores and summary.scores["total_episodes"].mean == 1
 
 
 def groups_of(summaries: Iterable[Summary]) -> list[list[Summary]]:
-    """Settings that can be compared: they have one environment, axis and main metric."""
-    return list(bunched(summaries, lambda s: (s.setting["env"], s.axis, main_metric(s))).values())
+    """Settings that can be compared: they share an environment, an axis and a ranking metric."""
+
+    def commonest(summary: Summary) -> str | None:
+        ranking = (
+            m for m in QUANTITIES if QUANTITIES[m].priority and f"mean_{m}" in summary.scores
+        )
+        return min(ranking, key=lambda metric: QUANTITIES[metric].priority, default=None)
+
+    return list(bunched(summaries, lambda s: (s.setting["env"], s.axis, commonest(s))).values())
 
 
 def spellings(summary: Summary, keys: Iterable[str]) -> tuple[str, ...]:
@@ -45,7 +61,8 @@ def varying_keys(group: Sequence[Summary]) -> list[str]:
     def varies(key: str) -> bool:
         pairs = {(summary.setting["algo"], repr(summary.setting[key])) for summary in group}
         values = {value for _, value in pairs} - {"None"}
-        return len(values) > 1 or len(pairs) > len({algo for algo, _ in pairs})
+        is_unset = any(summary.config.get(key, 0) is None for summary in group)  # but used
+        return len(values) + is_unset > 1 or len(pairs) > len({algo for algo, _ in pairs})
 
     return list(filter(varies, group[0].setting))
 
@@ -75,9 +92,8 @@ def trouble(summary: Summary) -> str:
     return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
 
 
-def rank(summary: Summary) -> tuple[bool, float]:
-    """Smaller is better: by the main metric's mean over the run, with unsound settings last."""
-    metric = main_metric(summary)
+def rank(metric: str | None, summary: Summary) -> tuple[bool, float]:
+    """Smaller is better: by the metric's mean over the run, with unsound settings last."""
     score = summary.scores[f"mean_{metric}"].mean if metric else 0.0
     score *= -1 if metric and quantity(metric).better == "higher" else 1
     return bool(trouble(summary)), math.inf if math.isnan(score) else score
@@ -88,17 +104,17 @@ def best(group: Sequence[Summary], count: int) -> list[Summary]:
     if len(group) <= count:
         return list(group)
     seen: Counter[str] = Counter()
-    places = []
-    for summary in sorted(group, key=rank):
+    places, key = [], partial(rank, main_metric(group))
+    for summary in sorted(group, key=key):
         places.append((seen[summary.setting["algo"]], summary))
         seen[summary.setting["algo"]] += 1
     places.sort(key=lambda place: place[0])
-    return sorted((summary for _, summary in places[:count]), key=rank)
+    return sorted((summary for _, summary in places[:count]), key=key)
 
 
 def abridgement(shown: int, group: Sequence[Summary]) -> str:
     """Says how `best` chose."""
-    metric = main_metric(group[0])
+    metric = main_metric(group)
     each = " for each algorithm" * (len({summary.setting["algo"] for summary in group}) > 1)
     how = f"the best{each} by mean_{metric}" if metric else f"the first{each}"
     return f"{shown} of {len(group):,} settings: {how}"

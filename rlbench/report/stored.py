@@ -10,7 +10,7 @@ from rlbench.configure.setting import cells_of
 from rlbench.engine.block import Entries
 from rlbench.store.manifest import axis_of
 from rlbench.store.summary import Score, Summary, Values
-from rlbench.store.tables import Tables
+from rlbench.store.tables import Tables, column_of
 
 Columns = dict[str, NDArray[Any]]
 
@@ -37,7 +37,8 @@ def by_setting(tables: Tables, table: pd.DataFrame) -> list[Columns]:
 
 def summaries_of(tables: Tables) -> list[Summary]:
     """What the sweep announced when it ended."""
-    fields = [name for name in Score._fields if name in tables.summary]  # format 1 has no run_sd
+    fields = [column_of(name, tables.keys) for name in Score._fields]
+    fields = [name for name in fields if name in tables.summary]  # format 1 has no run_sd
     parts = (by_setting(tables, table) for table in (tables.summary, tables.truth, tables.values))
     return [
         Summary(
@@ -48,6 +49,7 @@ def summaries_of(tables: Tables) -> list[Summary]:
             errors=entry.get("errors", {}),
             truth=_rows(truth, "metric", "label", "value"),
             values=_values(values),
+            config=entry["config"],
             axis=axis_of(entry),
             seconds=entry.get("seconds"),
         )

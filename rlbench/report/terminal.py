@@ -216,10 +216,11 @@ def _tables(names: Columns, cells: Columns) -> Iterator[str]:
 
 def _exact_lines(rows: list[Summary]) -> Iterator[str]:
     keys = shared_by(rows, lambda summary: summary.truth)
+    present = {score for row in rows for score in row.scores}
     alike = bunched((row for row in rows if row.truth), lambda row: label(row, keys))
     for where, (first, *_) in list(alike.items())[:MOST_TRUTHS]:
         for metric, lines in bunched(first.truth, lambda line: line[0]).items():
-            if not (is_repeat(metric, [first]) or _is_covered(metric, first.scores)):
+            if not (is_repeat(metric, [first]) or _is_covered(metric, present)):
                 title = quantity(metric).exact or f"Exact {metric}"
                 values = ", ".join(f"{name} {number(value)}" for _, name, value in lines)
                 yield f"{title}{f' at {where}' if where else ''}: {values}"
@@ -231,7 +232,7 @@ def _values(group: list[Summary], keys: list[str]) -> Iterator[str]:
     """A small table's values, where they are the result: for one setting, or with no truth."""
     if (first := group[0].values) is None:
         return
-    entries, has_no_score = first.entries, main_metric(group[0]) is None
+    entries, has_no_score = first.entries, main_metric(group) is None
     is_wanted = len(group) == 1 or np.isnan(entries.exact).all()
     if not (has_no_score or (is_wanted and len(first.mean) <= MOST_VALUES)):
         return

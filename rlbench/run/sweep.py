@@ -130,7 +130,7 @@ class _Sweep:
                 advance(len(block.seeds))
         for setting, outcome in zip(settings, self.outcomes, strict=True):
             cells = cells_of(setting.description, self.plan.columns)
-            self.summaries.append(summarise(cells, outcome))
+            self.summaries.append(summarise(cells, outcome)._replace(config=setting.description))
         if announce:
             announce(self.summaries)
 

@@ -104,7 +104,9 @@ class Frames:
         return self._from_rows(rows, ("seed", *Update._fields))
 
     def _from_rows(self, rows: list[tuple[Any, ...]], columns: tuple[str, ...]) -> pd.DataFrame:
-        data = pd.DataFrame(rows, columns=["index", *columns])
+        data = pd.DataFrame(
+            rows, columns=["index", *(column_of(name, self._settings.columns) for name in columns)]
+        )
         setting = self._settings.take(data.pop("index").to_numpy(np.int64))
         return pd.concat([setting.reset_index(drop=True), data], axis=1)
 

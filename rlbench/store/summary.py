@@ -1,11 +1,12 @@
 """Each setting's scores with 95% intervals. Needs no pandas, so that they can be shown early."""
 
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine.block import Entries, Status
+from rlbench.engine.block import Entries, Keys, Status
 from rlbench.engine.intervals import MANY, Ends, band, score_interval, share_interval
 from rlbench.engine.quantities import split
 from rlbench.families import is_share, quantity
@@ -39,6 +40,7 @@ class Summary(NamedTuple):
     values: Values | None
     axis: str = "episode"
     seconds: float | None = None  # that a run takes
+    config: Keys = MappingProxyType({})  # only the keys that it uses
 
     @property
     def seeds(self) -> int:

@@ -121,11 +121,8 @@ def numbers_by_setting(tables: Tables, stored: Sequence[Numbers | None] = ()) ->
     }
     columns["diverged"] = (runs["status"] == "diverged").to_numpy(float)
     score_names, seed = summary["score"].to_numpy(), runs["seed"].to_numpy()
-    curves, values, truth = (
-        _curves(tables.curves, tables.axes),
-        _values(tables.values),
-        tables.truth,
-    )
+    curves = _curves(_measured(tables, tables.curves), tables.axes)
+    values, truth = _values(_measured(tables, tables.values)), tables.truth
     exact = tables.values["exact"].to_numpy(float)
     lines = (truth["metric"].astype(str) + " of the " + truth["label"].astype(str)).to_numpy()
     line_values = truth["value"].to_numpy(float)
@@ -188,6 +185,11 @@ def _rows(tables: Tables, table: pd.DataFrame) -> list[Ints]:
 
 
 Columns = dict[str, Any]
+
+
+def _measured(tables: Tables, table: pd.DataFrame) -> pd.DataFrame:
+    """Without the settings' columns, of which a user's may be called run_sd."""
+    return table.drop(columns=tables.keys).rename(columns={"measured_run_sd": "run_sd"})
 
 
 def _columns(labels: "pd.Series[Any]", table: pd.DataFrame, mean: str) -> Columns:

@@ -13,6 +13,7 @@ from rlbench.analysis.compare.tasks import SIGNS, Contender, Task, count_pairs
 from rlbench.analysis.compare.tuning import edges, pick
 from rlbench.arrays import Floats
 from rlbench.configure.setting import Setting
+from rlbench.engine.intervals import within
 from rlbench.engine.keys import spelled
 from rlbench.store.tables import Tables, column_of
 
@@ -60,7 +61,9 @@ class Stage:
         mean = estimates.mean(merits, task.is_share).times(SIGNS[task.better])
         if np.isfinite(mean.value):  # the sweep has seen single episodes, and so knows more
             low, high = self._ends[self._indices[setting.name], task.score]
-            mean = mean._replace(low=np.minimum(mean.low, low), high=np.maximum(mean.high, high))
+            mean = _within(
+                task, mean._replace(low=np.minimum(mean.low, low), high=np.maximum(mean.high, high))
+            )
         diverged, failed = (int((status == name).sum()) for name in ("diverged", "failed"))
         unscored = int(np.isinf(merits).sum()) - diverged - failed
         numbers = (task.score, *mean, len(merits), diverged, failed, unscored)
@@ -142,8 +145,13 @@ def findings_of(
     )
 
 
+def _within(task: Task, found: estimates.Interval) -> estimates.Interval:
+    low, high = within((found.low, found.high), found.value, task.limits)
+    return found._replace(low=float(low), high=float(high))
+
+
 def _more_scores(task: Task, contender: Contender, winner: Setting, merits: Floats) -> Row:
-    iqm = estimates.interquartile_mean(merits).times(SIGNS[task.better])
+    iqm = _within(task, estimates.interquartile_mean(merits).times(SIGNS[task.better]))
     ends = edges(winner.keys, [setting.keys for setting in contender.grid], contender.tuned)
     own = [f"{k}={spelled(v)}" for k, v in winner.keys.items() if k not in task.shared]
     return {

@@ -41,6 +41,7 @@ class Task:
     score: str
     better: str  # a key of SIGNS
     is_share: bool  # every run scores 0 or 1
+    limits: tuple[float, float]  # of the score
     shared: dict[str, Any]  # the keys on which all the settings that have them agree
     contenders: list[Contender]
 
@@ -73,8 +74,9 @@ def make_tasks(plan: Plan, by: Sequence[str], score: str | None, better: str | N
         for contender, layout in zip(contenders, layouts, strict=True):
             _refuse_unfit(contender, first.grid[0], chosen, layout.scores)
         direction, shared = better or _direction(chosen), _shared(groups[problem])
+        limits = layouts[0].limits.get(split(chosen)[1], quantity(chosen).limits)
         contenders = _at_the_same_points(contenders, layouts, chosen)
-        tasks.append(Task(name, chosen, direction, is_share(chosen), shared, contenders))
+        tasks.append(Task(name, chosen, direction, is_share(chosen), limits, shared, contenders))
     if (pairs := count_pairs(tasks)) > MAX_PAIRS:
         raise InputError(f"This makes {pairs:,} comparisons; the limit is {MAX_PAIRS:,}.")
     return tasks

@@ -92,6 +92,9 @@ def _train(recipe: Recipe, seeds: Ints, copies: Callable[[Ints, int], Copies]) -
                 readings[name][:, marks[t]] = values
 
         kept, weights, meter = slice(len(seeds)), _weights(q) | envs.saved(), metered.meter
+        problem = measures.problem
+        if isinstance(problem, Mdp) and problem.is_from_gymnasium and interface.legal is not None:
+            weights["columns"] = np.tile(problem.columns.astype(np.float32), (len(stack), 1, 1))
         if interface.spaces:
             weights["spaces"] = np.tile(np.frombuffer(interface.spaces, np.uint8), (len(stack), 1))
         return Trained(

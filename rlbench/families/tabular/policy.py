@@ -11,7 +11,7 @@ import numpy as np
 from rlbench.arrays import Floats
 from rlbench.engine.measures import Measures
 from rlbench.engine.seeding import seeding
-from rlbench.envs.model import Problem, Stepped
+from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,15 +48,19 @@ class TablePolicy:
         best = self._best[key]
         a = self._random.choice(best) if len(best) > 1 else best[0]
         if isinstance(observation, str) and not isinstance(problem, Stepped):
+            if not problem.legal[s, a]:
+                raise InputError(f"State {observation!r} has no actions, as episodes end there.")
             return problem.actions[problem.action_ids[s, a]]
+        if isinstance(problem, Mdp):
+            return int(np.argmax(problem.columns[s] == a))
         return self._first_action + a
 
     def values(self, observation: Any, info: Mapping[str, Any] | None = None) -> Floats:
         """Q(s, a) for every action; minus infinity for one that is not legal."""
-        mask = self._mask(info)
-        return np.where(
-            True if mask is None else mask, self.table[self._state(observation)], -np.inf
-        )
+        s, mask = self._state(observation), self._mask(info)
+        if isinstance(self._problem, Mdp):
+            return np.asarray(np.append(self.table[s], -np.inf)[self._problem.columns[s]])
+        return np.where(True if mask is None else mask, self.table[s], -np.inf)
 
     def _mask(self, info: Mapping[str, Any] | None) -> Any:
         is_masked = info and isinstance(self._problem, Stepped) and self._problem.is_masked

@@ -1,7 +1,8 @@
 """Runs a prediction method, and measures V against the truth."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,19 @@ import numpy as np
 from rlbench.arrays import padded
 from rlbench.engine import truth
 from rlbench.engine.block import Block, Entries, Keys, Layout
-from rlbench.engine.budget import POINTS, is_stream, recorded_points, time_limit
+from rlbench.engine.budget import POINTS, is_stream, recorded_points, stream_piece, time_limit
 from rlbench.engine.measures import watched_state
 from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
+from rlbench.engine.seeding import seeding
 from rlbench.engine.truth import PolicyName
-from rlbench.envs.model import Mdp, Problem
+from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.drivers import Errors, Tape
 from rlbench.families.tabular.gauges import NoGauges
 from rlbench.families.tabular.runner import Played, TabularRunner
 
-# V changes only between calls, so a stream comes in pieces: enough for a curve, yet long enough
-# for returns and traces.
-FEWEST_PIECES, USUAL_PIECE = 50, 100
+PATIENCE = 10_000  # steps, after which an environment is taken never to end
 LONGEST_EPISODE = 10**8  # steps, which are all held at once
 
 
@@ -58,8 +58,11 @@ class PredictionRunner(TabularRunner):
         has_variance, limit = True, keys["max_episode_steps"]
         every = max(1, -(-size // POINTS))
         self.piece = min(limit, size) if self.budget.by_steps else limit
-        if is_stream(problem, self.measuring):
-            limit = every = self.piece = max(every, min(USUAL_PIECE, -(-size // FEWEST_PIECES)))
+        is_endless = is_stream(problem, self.measuring)
+        if isinstance(problem, Stepped) and self.budget.by_steps and not problem.time_limit:
+            is_endless = limit >= size and _goes_on(problem, behavior, self.gamma)
+        if is_endless:  # V changes only between calls, so a curve needs the stream in pieces
+            limit = every = self.piece = stream_piece(size)
         if self.piece > LONGEST_EPISODE:
             raise InputError(f"Prediction needs max_episode_steps={LONGEST_EPISODE} or less here.")
         is_weighed = keys.get("weighting") == "ordinary" and keys.get("behavior")
@@ -99,3 +102,20 @@ class PredictionRunner(TabularRunner):
         return self.layout.block(
             played.seeds, meter.curves, raw, scores, values, is_sound, late_extremes(meter)
         )
+
+
+@lru_cache(maxsize=16)
+def _goes_on(problem: Stepped, behavior: PolicyName, gamma: float) -> bool:
+    """Whether an episode under the behavior lasts as long as we care to wait."""
+    policy, rng = truth.policy_table(problem, behavior, gamma), np.random.default_rng(0)
+    assert problem.encode
+    with suppress(Exception), seeding(problem) as seeder, closing(seeder.make(0)) as env:
+        observation, info = seeder.start(env, 0)
+        for u in rng.random(PATIENCE):
+            mask = info.get("action_mask", 1) if problem.is_masked else 1
+            edges = np.cumsum(policy[problem.encode(observation)] * mask)
+            observation, _, *ends, info = env.step(int(edges.searchsorted(u * edges[-1], "right")))
+            if any(ends):
+                return False
+        return True
+    return False  # its runs will say why they fail

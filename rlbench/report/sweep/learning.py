@@ -66,7 +66,7 @@ def learning_charts(tables: Tables, summaries: list[Summary]) -> list[Chart]:
 def _facets(group: list[Summary]) -> tuple[list[list[Summary]], list[str]]:
     """Parts that are each few enough to draw, and the key that parts them; or else the best."""
     splits = {key: bunched(group, partial(spellings, keys=[key])) for key in varying_keys(group)}
-    if _is_noisy(main_metric(group[0])) and len(group) > MOST_NOISY:
+    if _is_noisy(main_metric(group)) and len(group) > MOST_NOISY:
         for key in reversed(splits):  # algo comes last, so that algorithms stay side by side
             sizes = list(map(len, splits[key].values()))
             if len(sizes) <= MOST_FACETS and 1 < min(sizes) <= max(sizes) <= MOST_NOISY:
@@ -110,7 +110,7 @@ class _Curves:
         if not metrics:
             return
         note = abridgement(len(shown), group) if len(shown) < len(group) else ""
-        main = main_metric(group[0])
+        main = main_metric(group)
         metrics.sort(key=lambda metric: metric != main)
         has_seeds = main is not None and quantity(main).shows_seeds and self.has_history
         rows = -(-len(metrics) // MOST_PANELS)
@@ -159,7 +159,9 @@ class _Curves:
             exact = _draw_truth(axes, metric, lines, looks)
             if metric == with_seeds:
                 self._draw_seeds(axes, lines[0], metric, looks[0])
-                exact += finite([self.histories[id(peer)][metric] for peer in peers]).tolist()
+                for peer in peers:  # past the start, which may dwarf the rest
+                    at, values = (self.histories[id(peer)][name] for name in (peer.axis, metric))
+                    exact += finite([values[at > at.max(initial=0) / 5]]).tolist()
             self._scale(axes, metric, peers, exact)
             axes.set(xlabel=axis_label(lines[0].axis), ylabel=axis_label(metric))
             axes.xaxis.set_major_locator(
@@ -182,7 +184,7 @@ class _Curves:
         means = finite([marks, *(curve[1] for curve in curves)])
         ends = finite([end for curve in curves for end in curve[2:]])
         late = finite([marks, *(curve[1][len(curve[1]) // 5 :] for curve in curves)])
-        if _is_noisy(metric) and quantity(metric).better == "higher" and len(late):
+        if quantity(metric).better == "higher" and len(late):
             floor = late.min() - 0.3 * max(np.ptp(late), np.abs(late).max())
             if means.min() < floor - 2 * (late.max() - floor):
                 means, ends = means.clip(floor), ends.clip(floor, late.max())

@@ -55,7 +55,7 @@ def _number(summary: Summary, key: str) -> float | None:
 def _charts(group: list[Summary]) -> Iterator[Chart]:
     keys = telling_keys(group, varying_keys(group))
     counts = {key: len({_number(summary, key) for summary in group} - {None}) for key in keys}
-    metric = main_metric(group[0])
+    metric = main_metric(group)
     if metric is None or max(counts.values(), default=0) < FEWEST_VALUES:
         return
     # By custom the step size runs along the axis, and n or lambda tells the lines apart.
@@ -70,7 +70,9 @@ def _charts(group: list[Summary]) -> Iterator[Chart]:
     note = ""
     if len(lines) > MOST_LINES:
         note = f"{MOST_LINES} of {len(lines):,} lines, from the best to the worst"
-        order = sorted(range(len(lines)), key=lambda index: min(map(rank, lines[index])))
+        order = sorted(
+            range(len(lines)), key=lambda index: min(rank(metric, s) for s in lines[index])
+        )
         places = np.linspace(0, len(lines) - 1, MOST_LINES).round().astype(int)
         lines = [lines[index] for index in sorted(order[place] for place in places)]
     firsts = [line[0]._replace(diverged=0, failed=0) for line in lines]

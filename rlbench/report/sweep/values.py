@@ -59,7 +59,8 @@ def value_charts(tables: Tables, summaries: list[Summary]) -> list[Chart]:
     return [
         chart
         for group in groups_of(summaries)
-        for variant, keys in by_variant(group, len(group))
+        for alike in bunched(group, lambda s: s.values and len(s.values.mean)).values()
+        for variant, keys in by_variant(alike, len(alike))
         for chart in _charts(variant, keys, grids[id(variant[0])])
     ]
 

@@ -36,7 +36,7 @@ _TAKEN = (
     *("episode_return", "discounted_return", "episode_length", "first_action_share", "q_rms"),
     *("truncated_episodes", "greedy_optimal", "greedy_terminates", "greedy_regret", "eval_return"),
     *("by", "better", "tuning_seeds", "task", "contender", "setting", "settings_tried", "chosen"),
-    *("unscored", "iqm", "iqm_low", "iqm_high", "edge", "tuning_doubt", "run_sd"),
+    *("unscored", "iqm", "iqm_low", "iqm_high", "edge", "tuning_doubt"),
 )
 
 
@@ -46,7 +46,7 @@ class UserMethod(TabularMethod):
     def __init__(self, family: Family, source: str | Callable[..., Any], name: str) -> None:
         algorithm = load_algorithm(source, name)
         for key in algorithm.keys:
-            if split(key)[1] in _TAKEN and key not in algorithm.meanings:
+            if re.sub("^(final|mean)_", "", key) in _TAKEN and key not in algorithm.meanings:
                 raise InputError(
                     f"algo={name}: {key} is a key or a column of rlbench's. Rename it."
                 )
@@ -80,7 +80,7 @@ class UserMethod(TabularMethod):
         learned, columns = experience.tried(self.algorithm, problem, keys), dict[str, str]()
         for name in names_among(learned.returned if learned else ()):
             column = re.sub(r"\W+", "_", name)
-            taken = ("", *_TAKEN, *EVERY_KEY, *QUANTITIES, *keys, *columns.values())
+            taken = ("", "run_sd", *_TAKEN, *EVERY_KEY, *QUANTITIES, *keys, *columns.values())
             while split(column)[1] in taken or column in taken:
                 column = f"own_{column}"
             columns[name] = column
