@@ -277,7 +277,7 @@ def test_its_defaults_win_over_the_configs(write, uncompiled):
     settings = rlbench.sweep(algo=algo, gamma=0.9, **SMALL).settings
     assert settings[["alpha", "gamma", "lr", "loss"]].values.tolist() == [[0.3, 0.9, 7, "abs"]]
     preset = partial(q_learning, bonus=2.0)
-    assert rlbench.sweep(algo=preset, regret=False, **SMALL).settings.bonus.tolist() == [2]
+    assert rlbench.sweep(algo=preset, max_episode_steps=50, **SMALL).settings.bonus.tolist() == [2]
 
 
 NOISE = f"""\

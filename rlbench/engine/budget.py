@@ -13,6 +13,7 @@ from rlbench.envs.model import Mdp, Problem, default_time_limit
 from rlbench.errors import InputError
 
 MAX_POINTS = 10_000_000
+STREAM_POINTS, STEP_POINTS = 50, 250  # the fewest by default
 POINTS, EVALUATIONS = 1000, 25  # by default; the second where each point plays episodes
 
 
@@ -43,9 +44,9 @@ def is_stream(problem: Problem, keys: Keys) -> bool:
     return bool(is_uncut and isinstance(problem, Mdp) and not truth.can_end(problem))
 
 
-def stream_piece(steps: int) -> int:
-    """The steps between the points of a stream's curve: 100, if that makes 50 to 1,000 points."""
-    return max(-(-steps // POINTS), min(100, -(-steps // 50)))
+def step_spacing(steps: int, fewest: int) -> int:
+    """Between recorded points: 100 steps, if that makes from `fewest` to 1,000 points."""
+    return max(-(-steps // POINTS), min(100, -(-steps // fewest)))
 
 
 def time_limit(keys: Keys) -> int:

@@ -14,10 +14,12 @@ from rlbench.engine.block import Block, Entries, Keys, Layout
 from rlbench.engine.budget import (
     EVALUATIONS,
     POINTS,
+    STEP_POINTS,
+    STREAM_POINTS,
     budget_of,
     is_stream,
     recorded_points,
-    stream_piece,
+    step_spacing,
     time_limit,
 )
 from rlbench.engine.greedy_return import greedy_returns
@@ -78,7 +80,8 @@ class Measures:
         )
         is_sampled = evaluates or ("eval_return" in wanted and not self.is_exact)
         size = self.budget.size
-        usual = stream_piece(size) if self.is_stream else -(-size // POINTS)
+        fewest = STREAM_POINTS if self.is_stream else STEP_POINTS
+        usual = step_spacing(size, fewest) if self.budget.by_steps else -(-size // POINTS)
         every = keys["record_every"] or (-(-size // EVALUATIONS) if is_sampled else usual)
         self.points = recorded_points(min(every, size) if self.budget.by_steps else 1, size, every)
         # Mean reward rates begin at these, so they are read whatever record_every is.

@@ -10,7 +10,14 @@ import numpy as np
 from rlbench.arrays import padded
 from rlbench.engine import truth
 from rlbench.engine.block import Block, Entries, Keys, Layout
-from rlbench.engine.budget import POINTS, is_stream, recorded_points, stream_piece, time_limit
+from rlbench.engine.budget import (
+    POINTS,
+    STREAM_POINTS,
+    is_stream,
+    recorded_points,
+    step_spacing,
+    time_limit,
+)
 from rlbench.engine.measures import watched_state
 from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
 from rlbench.engine.seeding import seeding
@@ -62,7 +69,7 @@ class PredictionRunner(TabularRunner):
         if isinstance(problem, Stepped) and self.budget.by_steps and not problem.time_limit:
             is_endless = limit >= size and _goes_on(problem, behavior, self.gamma)
         if is_endless:  # V changes only between calls, so a curve needs the stream in pieces
-            limit = every = self.piece = stream_piece(size)
+            limit = every = self.piece = step_spacing(size, STREAM_POINTS)
         if self.piece > LONGEST_EPISODE:
             raise InputError(f"Prediction needs max_episode_steps={LONGEST_EPISODE} or less here.")
         is_weighed = keys.get("weighting") == "ordinary" and keys.get("behavior")
