@@ -145,6 +145,13 @@ def test_any_task_that_never_ends_has_a_curve(tmp_path):
         assert (np.diff(curve(result, "estimate")) > 0).all() and len(result.history) == 51
 
 
+def test_a_greedy_return_allows_for_a_loop_that_no_seed_met():
+    result = rlbench.sweep(algo="double_q", seeds=20)
+    score = result.summary.set_index("score").loc["final_eval_return"]
+    assert result.runs.greedy_terminates.all() and score.run_sd > 0
+    assert not score.ci_low > score["mean"] - 5  # one run in a hundred loops, and earns -1,000
+
+
 def test_an_arms_budget_wins_over_the_shared_one():
     arms = [{"algo": "sarsa", "steps": 300}, {"algo": "q_learning"}]
     runs = rlbench.sweep(arms=arms, episodes=5, seeds=1).runs

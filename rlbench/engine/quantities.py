@@ -18,6 +18,7 @@ class Quantity(NamedTuple):
     spans: tuple[str, ...] = ()  # for a metric: which of its scores the terminal shows
     note: str = ""  # under the terminal's table
     covered_by: str = ""  # a score that says enough in its place, unless this one has a curve
+    falls_like: str = ""  # a metric whose worst late value shows how far a rare run may fall
     exact: str = ""  # the title of its exact lines in the terminal
     priority: int = 0  # settings are ranked by their metric of the highest priority above 0
     log_beyond: float = math.inf  # if never negative: the ratio past which its axis is logarithmic
@@ -43,6 +44,7 @@ QUANTITIES = {
         heading="greedy return",
         spans=("final", "mean"),
         covered_by="greedy_regret",
+        falls_like="episode_return",
         exact="Exact greedy return",
         priority=4,
         shows_seeds=True,

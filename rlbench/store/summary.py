@@ -74,21 +74,21 @@ def _interval(outcome: Gathered, score: str, runs: Floats) -> Ends:
     is_rare = about.is_count and np.count_nonzero(runs) < min(MANY, len(runs))
     if is_rare or not layout.has_variance:
         return np.nan, np.nan
-    if not kind or metric not in layout.metrics:
-        return score_interval(runs, (0, 0), outcome.limits(score))
-
-    # One far episode is all of a final score. In a mean it counts for little, though a run that has
-    # one tends to have a few. An error that is far off stays so.
-    episodes, late = int(layout.points[-1]), 1.0
-    if about.is_noisy:
-        if layout.axis != "episode" and "total_episodes" in layout.scores:
-            episodes = max(1, int(np.nan_to_num(_column(outcome, "total_episodes").mean())))
-        late = min(1, 4 / (episodes - episodes * 9 // 10))
-    weight = {"final": 1, "late": late, "mean": late / 10}[kind]
-    least, most = outcome.late_extremes[layout.metrics.index(metric)]
-    centre = _column(outcome, f"late_{metric}").mean()
-    reach = weight * (centre - least), weight * (most - centre)
-    return score_interval(runs, reach, outcome.limits(metric))
+    below = above = 0.0
+    if kind and metric in layout.metrics:
+        # One far episode is all of a final score, and can fill the last tenth of a budget of steps.
+        # Among many it counts for little, though a run that has one tends to have a few.
+        episodes, is_diluted = int(layout.points[-1]), about.is_noisy and layout.axis == "episode"
+        late = min(1, 4 / (episodes - episodes * 9 // 10)) if is_diluted else 1
+        weight = {"final": 1, "late": late, "mean": late / 10}[kind]
+        least, most = outcome.late_extremes[layout.metrics.index(metric)]
+        centre = _column(outcome, f"late_{metric}").mean()
+        below, above = weight * (centre - least), weight * (most - centre)
+    if kind == "final" and about.falls_like in layout.metrics:
+        has_episodes = _column(outcome, "total_episodes").mean() > 1
+        least, _ = outcome.late_extremes[layout.metrics.index(about.falls_like)]
+        below = max(below, (mean - least) * has_episodes)
+    return score_interval(runs, (below, above), outcome.limits(score))
 
 
 def _column(outcome: Gathered, score: str) -> Floats:
