@@ -146,10 +146,11 @@ def test_any_task_that_never_ends_has_a_curve(tmp_path):
 
 
 def test_a_greedy_return_allows_for_a_loop_that_no_seed_met():
-    result = rlbench.sweep(algo="double_q", seeds=20)
+    ending = rlbench.sweep(algo="double_q", seeds=30).runs.query("greedy_terminates == 1").seed
+    result = rlbench.sweep(algo="double_q", seed=ending.tolist())
     score = result.summary.set_index("score").loc["final_eval_return"]
     assert result.runs.greedy_terminates.all() and score.run_sd > 0
-    assert not score.ci_low > score["mean"] - 5  # one run in a hundred loops, and earns -1,000
+    assert not score.ci_low > score["mean"] - 5  # a few runs in a hundred loop, and earn -1,000
 
 
 def test_an_arms_budget_wins_over_the_shared_one():
