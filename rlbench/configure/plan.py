@@ -176,7 +176,9 @@ class _Planner:
         if own:
             return own, {**config, **own.defaults}
         node = config["algo"]
-        return self.methods.setdefault(str(node), family_of(node["kind"]).method_of(node)), config
+        if (spelling := str(node)) not in self.methods:
+            self.methods[spelling] = family_of(node["kind"]).method_of(node)
+        return self.methods[spelling], config
 
     def _own_method(self, algo: Any) -> Method | None:
         if not is_own_algorithm(algo):

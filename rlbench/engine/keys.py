@@ -130,7 +130,7 @@ SHARED_KEYS = {
     ),
     "record_every": Key(
         optional(positive),
-        "thins the curves; by default to 1,000 points",
+        "thins the curves; by default to about 1,000 points at most",
         is_task=True,
         is_incidental=True,
         is_quiet=True,

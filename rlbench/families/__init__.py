@@ -59,9 +59,16 @@ def is_share(name: str) -> bool:
     return quantity(name).is_share and split(name)[0] in ("", "final")
 
 
+def ranking_metrics(scores: Collection[str]) -> dict[str, float]:
+    """The metrics that can rank settings with these scores, each with its priority."""
+    return {
+        name: each.priority
+        for name, each in QUANTITIES.items()
+        if each.priority and f"mean_{name}" in scores
+    }
+
+
 def leading_metric(scores: Collection[str]) -> str | None:
     """The one that ranks settings with these scores. None for prediction without a truth."""
-    ranking = (
-        name for name, each in QUANTITIES.items() if each.priority and f"mean_{name}" in scores
-    )
-    return max(ranking, key=lambda name: QUANTITIES[name].priority, default=None)
+    priorities = ranking_metrics(scores)
+    return max(priorities, key=priorities.__getitem__, default=None)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from rlbench.engine.keys import spelled
 from rlbench.engine.quantities import EPISODIC, split
-from rlbench.families import QUANTITIES, leading_metric, quantity
+from rlbench.families import leading_metric, quantity, ranking_metrics
 from rlbench.store.summary import Summary
 
 T = TypeVar("T")
@@ -43,10 +43,8 @@ def groups_of(summaries: Iterable[Summary]) -> list[list[Summary]]:
     """Settings that can be compared: they share an environment, an axis and a ranking metric."""
 
     def commonest(summary: Summary) -> str | None:
-        ranking = (
-            m for m in QUANTITIES if QUANTITIES[m].priority and f"mean_{m}" in summary.scores
-        )
-        return min(ranking, key=lambda metric: QUANTITIES[metric].priority, default=None)
+        priorities = ranking_metrics(summary.scores)
+        return min(priorities, key=priorities.__getitem__, default=None)
 
     return list(bunched(summaries, lambda s: (s.setting["env"], s.axis, commonest(s))).values())
 
