@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import math
-import pkgutil
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from rlbench.engine.keys import ARM_KEYS, MAX_RUNS, MEANINGS, OPTION_KEYS, check
 from rlbench.envs.catalog import config_for, load_problem, options_of
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, UnknownEnvironment, suggest
-from rlbench.families import FAMILIES, KEYS, family_of
+from rlbench.families import FAMILIES, KEYS, family_of, own_method
 
 MAX_SETTINGS = 100_000
 # These configs serve env=FILE and env=ID, and are no environments themselves.
@@ -107,8 +106,14 @@ class _Planner:
         }
         self.used.update(groups)
         values = {key: arm[key] for key in arm if key not in groups}
-        own = (self._own_method(algo) for algo in groups.get("algo", ()))
-        taken = {key for method in own if method for key in method.own_keys}
+        own = list(filter(None, map(self._own_method, groups.get("algo", ()))))
+        taken = {key for method in own for key in method.own_keys}
+        for name, key in (pair for method in own for pair in method.other_names.items()):
+            if name in values and name not in taken:
+                if key in values:
+                    raise InputError(f"{name} is another name for {key}. Give only one of them.")
+                values[key] = values.pop(name)
+                self.used.add(name)
         if "measure" not in taken and all(isinstance(v, str) for v in values.get("measure", [0])):
             values["measure"] = [values["measure"]]  # several names are one list, and no sweep
         if "seeds" in arm:
@@ -184,10 +189,9 @@ class _Planner:
         if not is_own_algorithm(algo):
             return None
         if algo not in self.own_methods:
-            family = next(family for family in FAMILIES if family.own_method)
-            make, name = pkgutil.resolve_name(family.own_method), self._name(algo)
+            name = self._name(algo)
             is_taken = name in self.composer.choices("algo")
-            self.own_methods[algo] = make(family, algo, "my_" * is_taken + name)
+            self.own_methods[algo] = own_method(algo, "my_" * is_taken + name)
         return self.own_methods[algo]
 
     def _name(self, source: Any) -> str:

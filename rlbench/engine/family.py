@@ -25,7 +25,8 @@ class Family:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)  # besides the shared ones
     axes: Mapping[str, str] = field(default_factory=dict)  # labels, besides episode's and step's
     configs: Path | None = None  # a folder like conf/, for a family outside rlbench
-    own_method: str = ""  # a Method class for a user's function, which gets that and its name
+    own_method: str = ""  # a Method class for a user's function, which gets the family and that
+    claims: str = ""  # says whether a user's function is for it; by default, any that is left
     packages: tuple[str, ...] = ()  # optional ones that it needs
     check_seeds: str = ""  # if its runs are slow, a key of `check` that limits their seeds
 
@@ -54,6 +55,7 @@ class Method:
         self.name: str = node["name"]
         self.defaults: Mapping[str, Any] = {}  # these win over the config's
         self.own_keys: Collection[str] = ()  # a user's, which no declaration describes
+        self.other_names: Mapping[str, str] = {}  # a user's for a key, which then sets it for all
 
     def keys(self, problem: "Problem", asked: Asked) -> dict[str, Any]:
         """The checked values of the keys that it uses."""

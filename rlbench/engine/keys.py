@@ -106,12 +106,28 @@ count = whole(0, 10**9)
 
 # For the families to pick from.
 SHARED_KEYS = {
+    "alpha": Key(number(0, 1, "N"), "step size: a number, 1/N or 1/N**0.7", label="Step size α"),
     "epsilon": Key(
         number(0, 1, "kN"), "exploration: a number, 1/k or 1/N**0.5", label="Exploration ε"
     ),
     "epsilon_final": Key(optional(unit), "where a linear decay of epsilon ends"),
     "epsilon_decay": Key(optional(positive), "how much of the budget that takes; by default all"),
+    "n": Key(whole(1, 100_000), "steps of an n-step return", label="Steps n"),
+    "lam": Key(unit, "lambda", label="λ"),
+    "policy": Key(
+        optional(text),
+        "the policy to evaluate: uniform, optimal or a CSV",
+        is_task=True,
+        is_text=True,
+    ),
+    "behavior": Key(
+        optional(text),
+        "the policy that acts, off-policy; by default uniform",
+        is_task=True,
+        is_text=True,
+    ),
     "gamma": Key(unit, "discount", is_task=True, label="Discount γ"),
+    "episodes": Key(optional(count), "the budget of a run", is_task=True),
     "steps": Key(optional(positive), "the budget of a run, in place of episodes", is_task=True),
     "eval_episodes": Key(
         optional(whole(1, 10_000)), "greedy episodes in a sampled evaluation", is_task=True
@@ -131,6 +147,13 @@ SHARED_KEYS = {
     "record_every": Key(
         optional(positive),
         "thins the curves; by default to about 1,000 points at most",
+        is_task=True,
+        is_incidental=True,
+        is_quiet=True,
+    ),
+    "regret": Key(
+        flag,
+        "control: false skips the three greedy_ scores",
         is_task=True,
         is_incidental=True,
         is_quiet=True,

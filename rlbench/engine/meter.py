@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlbench.arrays import Floats, Ints
-from rlbench.compiling import inlined, inlined_methods
+from rlbench.arrays import Bools, Floats, Ints
+from rlbench.compiling import Kernel, inlined, inlined_methods
 from rlbench.engine.budget import Budget
 
 # The run in progress. Plain Python may use any object with these attributes.
@@ -145,6 +145,29 @@ def new_meter(
     spans = (budget.burn_in, budget.early, budget.size * settled // 10)
     curves, counts = np.empty((runs, metrics, len(points))), np.zeros((runs, 3))
     return Meter(budget.size, budget.by_steps, *spans, limit, points, curves, tallies, counts)
+
+
+def new_runs(count: int) -> Any:
+    """For `count_steps`."""
+    runs = np.zeros(count, RUN)
+    runs["index"], runs["discount"] = np.arange(count), 1.0
+    return runs
+
+
+@Kernel
+def count_steps(
+    meter: Meter, runs: Any, gamma: float, rewards: Floats, terminated: Bools, ended: Bools
+) -> None:
+    """Measures steps that Python has played. The last three are by step and run."""
+    for i in range(len(runs)):
+        run = runs[i]
+        for t in range(len(rewards)):
+            count_step(run, rewards[t, i], gamma)
+            if ended[t, i] or (meter.by_steps and run.clock + run.steps == meter.budget):
+                run.truncated = not terminated[t, i]
+                meter.score_episode(run)
+                meter.hold(run, meter.spent(run))
+                clear_episode(run)
 
 
 def scores_from(meter: Meter, metrics: tuple[str, ...]) -> dict[str, Floats]:

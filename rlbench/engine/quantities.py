@@ -35,6 +35,7 @@ _STEADY = ("late", "mean")
 EPISODIC = ("episode_return", "discounted_return", "episode_length")  # of every control method
 # The curves that `measure=` turns on.
 COSTLY = ("eval_return", "q_rms", "cumulative_regret")
+GREEDY = ("greedy_optimal", "greedy_terminates", "greedy_regret")  # of a final table
 
 QUANTITIES = {
     "eval_return": Quantity(
@@ -132,6 +133,20 @@ QUANTITIES = {
         "with their return so far. eval_steps= lets them go on.",
         covered_by="greedy_regret",
         is_count=True,
+    ),
+    "greedy_optimal": Quantity(
+        "1 if the final greedy policy is optimal",
+        "higher",
+        heading="optimal",
+        note="optimal, terminates: shares of the final greedy policies. "
+        "regret: their exact loss from the start (at gamma 1, of those that terminate).",
+        is_share=True,
+    ),
+    "greedy_terminates": Quantity(
+        "1 if it is sure to terminate", "higher", heading="terminates", is_share=True
+    ),
+    "greedy_regret": Quantity(
+        "its exact loss from the start", "lower", POSITIVE, heading="regret", is_partial=True
     ),
 }
 

@@ -34,12 +34,12 @@ _MOST_OBJECTS, _MOST_ITEMS = 1000, 100  # in all, and in a container: a larger o
 _TRIAL_STEPS = (50, 50, 50, 300)  # by episode
 
 
-def generators_of(env: "Env") -> list[Any]:
-    """Those that it holds, nearest first: also in its parts, its class and the user's modules."""
+def generators_of(holder: Any, *apart: Any) -> list[Any]:
+    """Nearest first: also in its parts, its class and the user's modules, but none in `apart`."""
     from gymnasium import Env, Space
 
-    found: list[Any] = [env]
-    seen = set(map(id, (env, *global_generators())))
+    found: list[Any] = [holder]
+    seen = set(map(id, (holder, *apart, *global_generators())))
     for value in found:
         parts = [value.np_random] if isinstance(value, Env | Space) else []  # made on first use
         for part in (*parts, *_parts(value)):
@@ -93,13 +93,13 @@ class Seeder:
     def make(self, seed: int) -> "Env":
         """What an environment draws as it is made, such as a map, is the same throughout a run."""
         if self._problem.is_users:
-            _reseed_all([*self.shared, *global_generators()], f"make {seed}")
+            reseed_all([*self.shared, *global_generators()], f"make {seed}")
         return self._problem.make()
 
     def start(self, env: "Env", seed: int, is_told: bool = True) -> tuple[Any, dict[str, Any]]:
         """Seeds all that it may draw from, and resets it."""
         if self._problem.is_users:
-            _reseed_all(generators_of(env), f"start {seed}")
+            reseed_all(generators_of(env), f"start {seed}")
             seed_globals(seed)
         try:
             return env.reset(seed=seed if is_told else None)
@@ -109,7 +109,7 @@ class Seeder:
         return env.reset(seed=random.Random(seed).getrandbits(31))  # all that RandomState takes
 
 
-def _reseed_all(generators: list[Any], purpose: str) -> None:
+def reseed_all(generators: list[Any], purpose: str) -> None:
     seeds = random.Random(purpose)
     for generator in generators:
         reseed(generator, seeds.getrandbits(32))

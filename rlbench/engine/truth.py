@@ -1,7 +1,9 @@
 """The exact values that a setting is measured against. Settings that agree share them."""
 
 import math
+import os
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +13,14 @@ from rlbench.arrays import Bools, Floats
 from rlbench.engine.block import Entries
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.envs.policies import read_policy, uniform
-from rlbench.errors import InputError
+from rlbench.errors import InputError, suggest
 from rlbench.exact.chains import sums
 from rlbench.exact.table import table_of
+from rlbench.sources import digest
 
 ALMOST_UNDISCOUNTED = 1 - 1e-6
+# A run has diverged when an estimate ends this many times larger than anything it was given.
+DIVERGED = 1e9
 OPTIMAL, BEST_SOFT = "optimal", "best ε-soft"
 # The policies that are best for the discounted return without a limit, where others beat them.
 GREEDY, SOFT = "greedy in q*", "ε-greedy around the ε-soft q*"
@@ -37,6 +42,20 @@ class PolicyName(NamedTuple):
 
     name: str
     contents: str = ""
+
+
+def policy_named(problem: Problem, key: str, name: str | None) -> PolicyName | None:
+    known = ("uniform", "optimal", *problem.policies)
+    if name is None or name in known:
+        return PolicyName(name) if name else None
+    try:
+        path = Path(os.path.expanduser(name))  # noqa: PTH111, as Path's can raise
+        return PolicyName(name, digest(path.read_bytes()))
+    except OSError as error:
+        raise InputError(
+            f"{key}={name} is not a known policy, nor a file to read ({error.strerror}). "
+            + suggest(name, known)
+        ) from None
 
 
 @_cached
@@ -105,6 +124,16 @@ def state_values(problem: Problem, policy: PolicyName | None, gamma: float) -> F
     table = policy_table(problem, policy, gamma)
     values = exact.policy_values(problem, table, gamma)
     return np.where(table.any(axis=1) | (problem.action_counts == 0), values, np.nan)
+
+
+def predicted_values(
+    problem: Problem, target: PolicyName | None, behavior: PolicyName | None, gamma: float
+) -> Floats:
+    """What prediction is scored against: NaN also for the states that its episodes never visit."""
+    values = state_values(problem, target, gamma)
+    if target is None:
+        return values
+    return np.where(visited_states(problem, target, behavior or target, gamma), values, np.nan)
 
 
 @_cached
@@ -243,3 +272,16 @@ def ratio_square(
         if not 1e-9 < weights.sum() < 1e12:
             break
     return float(ended + weights.sum())
+
+
+def is_sound(problem: Problem, values: Floats, largest_initial: float = 0.0) -> Bools:
+    """By run, from its final estimates: whether it has not diverged."""
+    is_learned = ~np.isneginf(values) if isinstance(problem, Stepped) else True
+    scale = max(1.0, largest_initial, _largest_reward(problem))
+    return np.asarray(np.abs(values).max(axis=1, initial=0, where=is_learned) <= DIVERGED * scale)
+
+
+@_cached
+def _largest_reward(problem: Problem) -> float:
+    # A stepped environment does not say, so allow for large ones.
+    return float(np.abs(getattr(problem, "reward", 1e6)).max())

@@ -111,4 +111,4 @@ def _starting_at(problem: Problem, start: str, name: str) -> Mdp:
         raise InputError(f"env.start: {start!r} has no actions, so no episode can start there.")
     chances = np.zeros(len(problem.states))
     chances[index] = 1.0
-    return dataclasses.replace(problem, start=chances)
+    return dataclasses.replace(problem, start=chances, make=None)

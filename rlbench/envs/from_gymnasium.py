@@ -97,7 +97,8 @@ def gymnasium_problem(
         if all(type(layer) in _BOOKKEEPING for layer in layers) and (
             mdp := _table(env.unwrapped, twin.unwrapped, name, bool(mask))
         ):
-            return dataclasses.replace(mdp, time_limit=time_limit or mdp.time_limit)
+            make = None if mask else partial(_bare, factory)
+            return dataclasses.replace(mdp, time_limit=time_limit or mdp.time_limit, make=make)
 
         width, states, encode, why_no_states = int(env.action_space.n), None, None, _CONTINUOUS
         check_size(1, width, name)

@@ -16,6 +16,8 @@ from rlbench.envs.model import Mdp
 from rlbench.envs.options import builder_named
 from rlbench.sources import CONF
 
+Outcome = tuple[float, int, float, float, bool]  # probability, next state, reward, sd, terminated
+
 
 class MdpEnv(gymnasium.Env[int, int]):
     """Observations are state numbers, and each state numbers its own actions from 0.
@@ -26,7 +28,9 @@ class MdpEnv(gymnasium.Env[int, int]):
 
     def __init__(self, mdp: Mdp) -> None:
         self.mdp = mdp
-        self._width = mdp.action_ids.shape[1]
+        self._width = mdp.columns.shape[1]
+        self._masks = (mdp.columns >= 0).astype(np.int8)
+        self._outcomes: dict[tuple[int, int], list[Outcome]] = {}  # those met so far
         self.observation_space = Discrete(len(mdp.states))  # type: ignore[assignment]
         self.action_space = Discrete(self._width)  # type: ignore[assignment]
         self._starts = np.flatnonzero(mdp.start)
@@ -41,27 +45,33 @@ class MdpEnv(gymnasium.Env[int, int]):
         return self._state, self._info(self._state)
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        mdp, state = self.mdp, self._state
-        if state is None:
+        if (state := self._state) is None:
             raise ResetNeeded("Call reset before step.")
         if not 0 <= action < self._width:
             raise InvalidAction(f"Action {action} is not in {self.action_space}.")
-        if not (count := mdp.action_counts[state]):
-            return state, 0.0, True, False, self._info(state)
+        pair, generator = (state, int(action)), self.np_random
+        if pair not in self._outcomes:
+            self._outcomes[pair] = self._look_up(*pair)
+        draw = generator.random()
+        for outcome in self._outcomes[pair]:
+            if (draw := draw - outcome[0]) < 0:
+                break
+        _, self._state, reward, sd, terminated = outcome
+        reward = generator.normal(reward, sd) if sd else reward
+        return self._state, reward, terminated, False, self._info(self._state)
 
-        pair = state * self._width + int(action) % count
-        outcome, last = mdp.first_outcome[pair], mdp.first_outcome[pair + 1] - 1
-        draw = self.np_random.random()
-        while outcome < last and (draw := draw - mdp.probability[outcome]) >= 0:
-            outcome += 1
-        reward = mdp.reward[outcome]
-        if sd := mdp.reward_sd[outcome]:
-            reward = self.np_random.normal(reward, sd)
-        state = self._state = int(mdp.next_state[outcome])
-        return state, float(reward), bool(mdp.terminated[outcome]), False, self._info(state)
+    def _look_up(self, state: int, action: int) -> list[Outcome]:
+        """As Python's numbers, which are several times quicker to read than an array's."""
+        mdp = self.mdp
+        if not mdp.action_counts[state]:
+            return [(1.0, state, 0.0, 0.0, True)]
+        pair = state * mdp.legal.shape[1] + mdp.played_as[state, action]
+        rows = slice(*mdp.first_outcome[pair : pair + 2])
+        columns = (mdp.probability, mdp.next_state, mdp.reward, mdp.reward_sd, mdp.terminated)
+        return list(zip(*(column[rows].tolist() for column in columns), strict=True))
 
     def _info(self, state: int) -> dict[str, Any]:
-        return {"action_mask": self.mdp.legal[state].astype(np.int8)}
+        return {"action_mask": self._masks[state].copy()}
 
 
 def _register_built_ins() -> None:

@@ -69,6 +69,7 @@ class Mdp(Problem):
     terminated: Bools
     unrolled: "tuple[Mdp, int] | None" = None  # if it has a horizon: the plain MDP, and the horizon
     is_from_gymnasium: bool = False
+    make: Callable[[], "gymnasium.Env[Any, Any]"] | None = None  # that one, if it plays this MDP
 
     @cached_property
     def columns(self) -> Ints:
@@ -78,6 +79,12 @@ class Mdp(Problem):
         columns, (s, a) = np.full((len(self.states), len(self.actions)), -1), self.legal.nonzero()
         columns[s, self.action_ids[s, a]] = a
         return columns
+
+    @cached_property
+    def played_as(self) -> Ints:
+        """`columns`, where an action that a state lacks wraps around to one that it has."""
+        wrapped = np.arange(self.columns.shape[1]) % np.maximum(self.action_counts, 1)[:, None]
+        return np.where(self.columns >= 0, self.columns, wrapped)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

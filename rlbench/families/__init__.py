@@ -6,10 +6,11 @@ Another package adds one as an entry point of `rlbench.families`.
 
 import importlib
 import pkgutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from importlib.metadata import entry_points
+from typing import Any
 
-from rlbench.engine.family import Family
+from rlbench.engine.family import Family, Method
 from rlbench.engine.keys import ARM_KEYS, OPTION_KEYS, Key
 from rlbench.engine.quantities import QUANTITIES as SHARED_QUANTITIES
 from rlbench.engine.quantities import Quantity, split
@@ -29,6 +30,7 @@ FAMILIES: list[Family] = [
     *(importlib.import_module(f"{__name__}.{name}").FAMILY for name in _FOLDERS),
     *_installed(),
 ]
+FAMILIES.sort(key=lambda family: not family.kinds)  # built-in methods set the order of columns
 
 # Where families give one name two meanings, these have the first.
 KEYS: dict[str, Key] = {}
@@ -48,6 +50,19 @@ def family_of(kind: str) -> Family:
     return by_kind[kind]
 
 
+def own_method(source: str | Callable[..., Any], name: str) -> Method:
+    """For a user's function, as `file.py:function` or itself."""
+    from rlbench.engine.user.loading import loaded
+
+    with loaded(source, name) as own:
+        claiming = [
+            f for f in FAMILIES if f.claims and pkgutil.resolve_name(f.claims)(own.function)
+        ]
+        family, *_ = claiming or [f for f in FAMILIES if f.own_method and not f.claims]
+        method: Method = pkgutil.resolve_name(family.own_method)(family, own)
+        return method
+
+
 def quantity(name: str) -> Quantity:
     """Of a metric or a score. One that nothing declares is a metric of a user's function."""
     metric = name if name in QUANTITIES else split(name)[1]
@@ -59,13 +74,22 @@ def is_share(name: str) -> bool:
     return quantity(name).is_share and split(name)[0] in ("", "final")
 
 
-def ranking_metrics(scores: Collection[str]) -> dict[str, float]:
-    """The metrics that can rank settings with these scores, each with its priority."""
-    return {
-        name: each.priority
-        for name, each in QUANTITIES.items()
-        if each.priority and f"mean_{name}" in scores
-    }
+def ranking_metrics(scores: Collection[str]) -> dict[str, int]:
+    """The metrics that can rank settings with these scores, each with its priority.
+
+    Those with a mean over the run come first. A learner may show only what it ends with.
+    """
+    for span in ("mean", "final"):
+        found = {
+            n: q.priority for n, q in QUANTITIES.items() if q.priority and f"{span}_{n}" in scores
+        }
+        if found:
+            break
+    return found
+
+
+def ranking_score(metric: str, scores: Collection[str]) -> str:
+    return f"mean_{metric}" if f"mean_{metric}" in scores else f"final_{metric}"
 
 
 def leading_metric(scores: Collection[str]) -> str | None:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from rlbench.engine.keys import spelled
 from rlbench.engine.quantities import EPISODIC, split
-from rlbench.families import leading_metric, quantity, ranking_metrics
+from rlbench.families import leading_metric, quantity, ranking_metrics, ranking_score
 from rlbench.store.summary import Summary
 
 T = TypeVar("T")
@@ -24,8 +24,16 @@ def bunched(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
 
 def main_metric(group: Sequence[Summary]) -> str | None:
     """The leading one that all have. None for prediction whose truth is unknown."""
-    common = set.intersection(*(set(summary.scores) for summary in group))
-    return leading_metric([score for score in common if not is_repeat(split(score)[1], group)])
+    return leading_metric([s for s in common_scores(group) if not is_repeat(split(s)[1], group)])
+
+
+def main_score(group: Sequence[Summary]) -> str | None:
+    metric = main_metric(group)
+    return metric and ranking_score(metric, common_scores(group))
+
+
+def common_scores(group: Sequence[Summary]) -> set[str]:
+    return set.intersection(*(set(summary.scores) for summary in group))
 
 
 def is_repeat(metric: str, group: Sequence[Summary]) -> bool:
@@ -90,11 +98,11 @@ def trouble(summary: Summary) -> str:
     return ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
 
 
-def rank(metric: str | None, summary: Summary) -> tuple[bool, float]:
-    """Smaller is better: by the metric's mean over the run, with unsound settings last."""
-    score = summary.scores[f"mean_{metric}"].mean if metric else 0.0
-    score *= -1 if metric and quantity(metric).better == "higher" else 1
-    return bool(trouble(summary)), math.inf if math.isnan(score) else score
+def rank(score: str | None, summary: Summary) -> tuple[bool, float]:
+    """Smaller is better, with unsound settings last."""
+    mean = summary.scores[score].mean if score else 0.0
+    mean *= -1 if score and quantity(score).better == "higher" else 1
+    return bool(trouble(summary)), math.inf if math.isnan(mean) else mean
 
 
 def best(group: Sequence[Summary], count: int) -> list[Summary]:
@@ -102,7 +110,7 @@ def best(group: Sequence[Summary], count: int) -> list[Summary]:
     if len(group) <= count:
         return list(group)
     seen: Counter[str] = Counter()
-    places, key = [], partial(rank, main_metric(group))
+    places, key = [], partial(rank, main_score(group))
     for summary in sorted(group, key=key):
         places.append((seen[summary.setting["algo"]], summary))
         seen[summary.setting["algo"]] += 1
@@ -112,9 +120,9 @@ def best(group: Sequence[Summary], count: int) -> list[Summary]:
 
 def abridgement(shown: int, group: Sequence[Summary]) -> str:
     """Says how `best` chose."""
-    metric = main_metric(group)
+    score = main_score(group)
     each = " for each algorithm" * (len({summary.setting["algo"] for summary in group}) > 1)
-    how = f"the best{each} by mean_{metric}" if metric else f"the first{each}"
+    how = f"the best{each} by {score}" if score else f"the first{each}"
     return f"{shown} of {len(group):,} settings: {how}"
 
 

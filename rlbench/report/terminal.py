@@ -230,7 +230,7 @@ def _exact_lines(rows: list[Summary]) -> Iterator[str]:
 
 def _values(group: list[Summary], keys: list[str]) -> Iterator[str]:
     """A small table's values, where they are the result: for one setting, or with no truth."""
-    if (first := group[0].values) is None:
+    if (first := group[0].values) is None or all(each.failed for each in group):
         return
     entries, has_no_score = first.entries, main_metric(group) is None
     is_wanted = len(group) == 1 or np.isnan(entries.exact).all()

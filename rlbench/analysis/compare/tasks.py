@@ -15,7 +15,7 @@ from rlbench.engine.keys import is_number, spelled
 from rlbench.engine.quantities import COSTLY, split
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
-from rlbench.families import is_share, leading_metric, quantity
+from rlbench.families import is_share, leading_metric, quantity, ranking_score
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ def make_tasks(plan: Plan, by: Sequence[str], score: str | None, better: str | N
         name, first = _task_name(problem, contests, plan.columns), contenders[0]
         layouts = [contender.grid[0].runner().layout for contender in contenders]
         common = set.intersection(*(set(layout.scores) for layout in layouts))
-        chosen = score or f"mean_{leading_metric(common) or 'rms'}"
+        chosen = score or ranking_score(leading_metric(common) or "rms", common)
         for contender, layout in zip(contenders, layouts, strict=True):
             _refuse_unfit(contender, first.grid[0], chosen, layout.scores)
         direction, shared = better or _direction(chosen), _shared(groups[problem])

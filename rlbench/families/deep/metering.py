@@ -1,13 +1,10 @@
 """Measures the training episodes of a stack of environments, as a table's are measured."""
 
-from typing import Any
-
 import numpy as np
 
 from rlbench.arrays import Bools, Floats, Ints, Singles
-from rlbench.compiling import Kernel
 from rlbench.engine.measures import Measures
-from rlbench.engine.meter import RUN, Meter, clear_episode, count_step
+from rlbench.engine.meter import count_steps, new_runs
 from rlbench.families.deep.copies import Copies
 
 KEPT_STEPS = 1024  # before they are measured together
@@ -19,8 +16,7 @@ class Metered:
     def __init__(self, envs: Copies, measures: Measures) -> None:
         self._envs, self._gamma, self._gaps = envs, measures.gamma, measures.gaps
         count = len(envs.s)
-        self.meter, self._runs = measures.meter(count), np.zeros(count, RUN)
-        self._runs["index"], self._runs["discount"] = np.arange(count), 1.0
+        self.meter, self._runs = measures.meter(count), new_runs(count)
         self._steps: list[tuple[Floats, Bools, Bools]] = []
         self.regret = np.zeros(count)
 
@@ -43,23 +39,7 @@ class Metered:
 
     def catch_up(self) -> None:
         if self._steps:
-            _replay(
+            count_steps(
                 self.meter, self._runs, self._gamma, *map(np.array, zip(*self._steps, strict=True))
             )
         self._steps.clear()
-
-
-@Kernel
-def _replay(
-    meter: Meter, runs: Any, gamma: float, rewards: Floats, terminated: Bools, ended: Bools
-) -> None:
-    """The last three are by step and seed."""
-    for i in range(len(runs)):
-        run = runs[i]
-        for t in range(len(rewards)):
-            count_step(run, rewards[t, i], gamma)
-            if ended[t, i] or run.clock + run.steps == meter.budget:
-                run.truncated = not terminated[t, i]
-                meter.score_episode(run)
-                meter.hold(run, run.clock)
-                clear_episode(run)

@@ -11,20 +11,20 @@ from rlbench.engine import truth
 from rlbench.engine.block import Block, Keys
 from rlbench.engine.measures import Measures
 from rlbench.engine.meter import Meter
+from rlbench.engine.quantities import GREEDY
+from rlbench.engine.table_policy import TablePolicy, sampled_return
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError, suggest
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.callbacks import callback
 from rlbench.families.tabular.exploration import ByEpisode, ByStep, ByVisit, Exploration
 from rlbench.families.tabular.gauges import EARNED, REGRET, Gauges, NoGauges
-from rlbench.families.tabular.policy import TablePolicy, sampled_return
 from rlbench.families.tabular.runner import Played, TabularRunner
 from rlbench.families.tabular.workspace import Workspace, schedule_power
 
 if TYPE_CHECKING:
     from rlbench.policy import Env
 
-GREEDY = ("greedy_optimal", "greedy_terminates", "greedy_regret")
 SAMPLED = ("eval_return", "truncated_evaluations")
 JUDGED_AT_ONCE = 2**18  # numbers
 

@@ -1,8 +1,6 @@
 """A tabular method as a sweep sees it: its keys on a problem, and its runner."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +9,9 @@ from rlbench.arrays import Ints
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
 from rlbench.engine.family import Asked, Family, Method
-from rlbench.engine.truth import PolicyName
+from rlbench.engine.truth import policy_named
 from rlbench.envs.model import Log, Problem, Stepped
-from rlbench.errors import InputError, suggest
+from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL, PREDICTION
 from rlbench.families.tabular.algorithm import Algorithm, builtin
 from rlbench.families.tabular.control import ControlRunner
@@ -92,7 +90,7 @@ class TabularMethod(Method):
             raise InputError(f"{budget}={keys[budget]}, but the log holds only {held:,}.")
 
     def runner(self, problem: Problem, keys: Keys) -> Runner:
-        keys = {**keys, **{key: _policy(problem, key, keys.get(key)) for key in _POLICIES}}
+        keys = {**keys, **{key: policy_named(problem, key, keys.get(key)) for key in _POLICIES}}
         make = PredictionRunner if self.aim == PREDICTION else ControlRunner
         return make(self.algorithm, problem, keys, self._reported(problem, keys))
 
@@ -100,7 +98,7 @@ class TabularMethod(Method):
         return {}
 
     def inputs(self, problem: Problem, keys: Keys) -> str:
-        policies = [_policy(problem, key, keys.get(key)) for key in _POLICIES]
+        policies = [policy_named(problem, key, keys.get(key)) for key in _POLICIES]
         return digest(self.algorithm.identity, str(policies))
 
     def prepare(self, runs: Sequence[tuple[Runner, Ints]]) -> None:
@@ -109,17 +107,3 @@ class TabularMethod(Method):
         for runner, _ in on_logs:
             assert isinstance(runner, TabularRunner)
             runner.is_worth_compiling = steps > PLAIN_STEPS
-
-
-def _policy(problem: Problem, key: str, name: str | None) -> PolicyName | None:
-    known = ("uniform", "optimal", *problem.policies)
-    if name is None or name in known:
-        return PolicyName(name) if name else None
-    try:
-        path = Path(os.path.expanduser(name))  # noqa: PTH111, as Path's can raise
-        return PolicyName(name, digest(path.read_bytes()))
-    except OSError as error:
-        raise InputError(
-            f"{key}={name} is not a known policy, nor a file to read ({error.strerror}). "
-            + suggest(name, known)
-        ) from None

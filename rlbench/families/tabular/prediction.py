@@ -39,10 +39,7 @@ class PredictionRunner(TabularRunner):
     ) -> None:
         super().__init__(algorithm, problem, keys, reported)
         behavior: PolicyName | None = keys.get("behavior") or self.target
-        values = truth.state_values(problem, self.target, self.gamma)
-        if self.target:
-            visited = truth.visited_states(problem, self.target, behavior, self.gamma)
-            values = np.where(visited, values, np.nan)
+        values = truth.predicted_values(problem, self.target, behavior, self.gamma)
         self.truth, size = values, self.budget.size
         self.counted = int(np.count_nonzero(~np.isnan(values)))
         self.flip_at: int = size if keys["flip_at"] is None else keys["flip_at"]

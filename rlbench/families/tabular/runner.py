@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -29,8 +29,6 @@ from rlbench.families.tabular.updates import list_updates
 from rlbench.families.tabular.workspace import Workspace
 from rlbench.families.tabular.worlds import open_world
 
-# A run has diverged when an estimate ends this many times larger than anything it was given.
-DIVERGED = 1e9
 # Measuring uses these keys unless a user's function has an argument of that name.
 YIELDING = ("steps", "measure", "eval_episodes", "eval_steps")
 
@@ -171,11 +169,7 @@ class TabularRunner(Runner):
         return ByEpisode()
 
     def _is_sound(self, values: Floats) -> Bools:
-        is_learned = ~np.isneginf(values) if isinstance(self.problem, Stepped) else True
-        scale = max(1.0, abs(self.keys["init"] or 0), _largest_reward(self.problem))
-        return np.asarray(
-            np.abs(values).max(axis=1, initial=0, where=is_learned) <= DIVERGED * scale
-        )
+        return truth.is_sound(self.problem, values, abs(self.keys["init"] or 0))
 
     @abstractmethod
     def _meter(self, runs: int) -> Meter: ...
@@ -186,9 +180,3 @@ class TabularRunner(Runner):
 
     @abstractmethod
     def _block(self, played: Played, raw: bool) -> Block: ...
-
-
-@lru_cache(maxsize=4)
-def _largest_reward(problem: Problem) -> float:
-    # A stepped environment does not say, so allow for large ones.
-    return float(np.abs(getattr(problem, "reward", 1e6)).max())

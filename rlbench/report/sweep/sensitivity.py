@@ -14,8 +14,10 @@ from rlbench.families import quantity
 from rlbench.report.curves import draw_curve, drawable, use_log_scale
 from rlbench.report.groups import (
     bunched,
+    common_scores,
     groups_of,
     main_metric,
+    main_score,
     rank,
     spellings,
     telling_keys,
@@ -70,9 +72,8 @@ def _charts(group: list[Summary]) -> Iterator[Chart]:
     note = ""
     if len(lines) > MOST_LINES:
         note = f"{MOST_LINES} of {len(lines):,} lines, from the best to the worst"
-        order = sorted(
-            range(len(lines)), key=lambda index: min(rank(metric, s) for s in lines[index])
-        )
+        key_of = partial(rank, main_score(group))
+        order = sorted(range(len(lines)), key=lambda index: min(map(key_of, lines[index])))
         places = np.linspace(0, len(lines) - 1, MOST_LINES).round().astype(int)
         lines = [lines[index] for index in sorted(order[place] for place in places)]
     firsts = [line[0]._replace(diverged=0, failed=0) for line in lines]
@@ -80,24 +81,31 @@ def _charts(group: list[Summary]) -> Iterator[Chart]:
     looks = looks_of(firsts, [] if has_levels else others)
     for first, look in zip(firsts, looks, strict=True):
         look["label"] = legend_label(first, line_keys(first))
-    draw = partial(_draw, lines, looks, key, metric)
+    common = common_scores(group)
+    is_noisy = quantity(metric).is_noisy and f"late_{metric}" in common
+    wanted = (f"{span}_{metric}" for span in ("mean", "late" if is_noisy else "final"))
+    scores = list(filter(common.__contains__, wanted))
+    draw = partial(_draw, lines, looks, key, metric, scores)
     yield Chart(
-        title_of(group, note=note), draw, beside_legend(2, [look["label"] for look in looks])
+        title_of(group, note=note),
+        draw,
+        beside_legend(len(scores), [look["label"] for look in looks]),
     )
 
 
 def _draw(
-    lines: list[list[Summary]], looks: list[Look], key: str, metric: str, part: SubFigure
+    lines: list[list[Summary]],
+    looks: list[Look],
+    key: str,
+    metric: str,
+    scores: list[str],
+    part: SubFigure,
 ) -> None:
     settings = [summary for line in lines for summary in line]
     sound = [summary for summary in settings if not trouble(summary)]
     xs = np.unique([x for summary in settings if (x := _number(summary, key)) is not None])
     handles: list[Artist] = []
-    is_noisy = quantity(metric).is_noisy and f"late_{metric}" in settings[0].scores
-    for kind, axes in zip(
-        ("mean", "late" if is_noisy else "final"), part.subplots(1, 2), strict=True
-    ):
-        score = f"{kind}_{metric}"
+    for score, axes in zip(scores, part.subplots(1, len(scores), squeeze=False)[0], strict=True):
         handles = [_line(axes, *pair, key, score) for pair in zip(lines, looks, strict=True)]
         means, *ends = drawable([s.scores[score][:3] for s in sound]).reshape(-1, 3).T
         means = finite([means])

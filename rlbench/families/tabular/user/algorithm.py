@@ -10,21 +10,22 @@ from typing import Any
 from numba.core.errors import NumbaWarning
 from numba.extending import is_jitted
 
+from rlbench.algorithms import schedules
 from rlbench.arrays import Floats
 from rlbench.compiling import IS_COMPILING, Kernel
-from rlbench.errors import InputError
+from rlbench.engine.user.loading import Loaded, loaded
+from rlbench.engine.user.running import running
+from rlbench.engine.user.snapshot import Snapshot, take_snapshot
 from rlbench.families.tabular import PREDICTION
 from rlbench.families.tabular.algorithm import DRIVERS, Algorithm
 from rlbench.families.tabular.callbacks import callback
 from rlbench.families.tabular.drivers import Driver, Tape
 from rlbench.families.tabular.user.bounds import checking_bounds
 from rlbench.families.tabular.user.compiled import Learner, obstacle
-from rlbench.families.tabular.user.guards import guarded
-from rlbench.families.tabular.user.loading import loaded
-from rlbench.families.tabular.user.plain import PlainRun, call_back, running
+from rlbench.families.tabular.user.guards import guarded, step_size
+from rlbench.families.tabular.user.plain import PlainRun, call_back
 from rlbench.families.tabular.user.reporting import Reporter, report
 from rlbench.families.tabular.user.signature import Signature, read_signature
-from rlbench.families.tabular.user.snapshot import Snapshot, take_snapshot
 from rlbench.families.tabular.worlds import PythonWorld
 
 log = logging.getLogger(__name__)
@@ -34,20 +35,17 @@ _ENV, _TABLE, _OWN, _METER = 1, 2, 3, 4  # where a driver takes these; _OWN are 
 
 def load_algorithm(source: str | Callable[..., Any], name: str) -> "UserAlgorithm":
     """From `file.py:function`, or from a function."""
+    with loaded(source, name) as own:
+        return frozen(own)
 
-    def freeze(function: Any, files: list[str]) -> UserAlgorithm:
-        function = function.py_func if is_jitted(function) else function
-        is_preset = isinstance(function, partial) and not function.args  # keywords are defaults
-        snapshot = take_snapshot(function.func if is_preset else function, files)
-        return UserAlgorithm(name, snapshot, read_signature(function, snapshot))
 
-    try:
-        if callable(source):
-            return freeze(source, [])
-        with loaded(source) as (function, files):
-            return freeze(function, files)
-    except InputError as error:
-        raise InputError(f"algo={name}: {error}") from None
+def frozen(own: Loaded) -> "UserAlgorithm":
+    function: Any = own.function
+    function = function.py_func if is_jitted(function) else function
+    is_preset = isinstance(function, partial) and not function.args  # keywords are defaults
+    bare = function.func if is_preset else function
+    snapshot = take_snapshot(bare, own.files, {schedules.step_size: step_size})
+    return UserAlgorithm(own.name, snapshot, read_signature(function, snapshot))
 
 
 class UserAlgorithm(Algorithm):

@@ -5,7 +5,7 @@ from typing import Any
 
 from numba.core import event
 
-from rlbench.families.tabular.user.snapshot import Snapshot
+from rlbench.engine.user.snapshot import Snapshot
 
 
 def checking_bounds(snapshot: Snapshot) -> AbstractContextManager[Any]:

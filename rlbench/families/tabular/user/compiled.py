@@ -13,10 +13,10 @@ from rlbench.arrays import Floats, Ints
 from rlbench.compiling import INLINED, inlined
 from rlbench.engine.generators import library_seeds
 from rlbench.engine.locations import Sources, place
+from rlbench.engine.user.snapshot import Snapshot
 from rlbench.families.tabular import PREDICTION
 from rlbench.families.tabular.user.guards import GuardedEnv, require_in_place
 from rlbench.families.tabular.user.reporting import Reporter, report
-from rlbench.families.tabular.user.snapshot import Snapshot
 
 _CHECKED = INLINED | {"boundscheck": True, "error_model": "python"}
 

@@ -5,17 +5,15 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from rlbench.algorithms.model import Model
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit
 from rlbench.algorithms.traces import Trace, Traces
-from rlbench.engine.keys import MEANINGS
+from rlbench.engine.user.arguments import default_of, is_value, meanings_of
+from rlbench.engine.user.snapshot import Snapshot
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL, PREDICTION
 from rlbench.families.tabular.algorithm import LEADING, is_table
-from rlbench.families.tabular.user.snapshot import Snapshot
 
 _CHOICES: dict[str, type[IntEnum]] = {"visit": Visit, "trace": Trace, "weighting": Weighting}
 _MEMORIES = {"traces": Traces, "model": Model}
@@ -49,7 +47,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
     signature = Signature(kind, {}, {}, [], {})
     for each in named[len(LEADING[kind]) :]:
         name = each.name
-        default = each.default.item() if isinstance(each.default, np.generic) else each.default
+        default = default_of(each)
         if each.kind == each.POSITIONAL_ONLY:
             raise InputError(f"{name} is given by name, so it must come after the /.")
         memory = each.annotation if each.annotation in _MEMORIES.values() else _MEMORIES.get(name)
@@ -61,32 +59,17 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
                 raise InputError(f"{name} cannot have a default: {what} that rlbench provides.")
         elif isinstance(default, Visit | Trace | Weighting):
             signature.defaults[name] = default.name.lower()
-        elif _is_value(default):
+        elif is_value(default):
             signature.defaults[name] = list(default) if isinstance(default, tuple) else default
         elif default is not each.empty:
             signature.left_alone.append(name)
             continue
         annotation = _CHOICES[name] if _wants_enum(each, snapshot) else memory or each.empty
         signature.parameters[name] = inspect.Parameter(name, each.kind, annotation=annotation)
-    # Of two names for one key, the longer is the less likely to mean something else.
-    for name in sorted(signature.parameters, key=len, reverse=True):
-        key = MEANINGS.get(name)
-        is_free = key not in (*signature.parameters, *signature.meanings.values())
-        if key and is_free and _could_mean(key, signature.defaults.get(name), kind):
-            signature.meanings[name] = key
-    return signature
-
-
-def _could_mean(key: str, default: Any, kind: str) -> bool:
-    """`mu=0.9` is no behavior, and `eps=1e-8` no rate of exploration."""
-    if key == "epsilon" and kind != CONTROL:
-        return False
-    if default is None or key in ("policy", "behavior"):
-        return default in (None, "uniform", "optimal")
-    if key == "n":
-        return type(default) is int and default > 0
-    is_tiny = key == "epsilon" and type(default) is float and 0 < default < 1e-3
-    return type(default) in (int, float) and 0 <= default <= 1 and not is_tiny
+    explores = kind == CONTROL
+    return signature._replace(
+        meanings=meanings_of(signature.parameters, signature.defaults, explores)
+    )
 
 
 def _kind(names: list[str], snapshot: Snapshot) -> str | None:
@@ -99,12 +82,6 @@ def _kind(names: list[str], snapshot: Snapshot) -> str | None:
         name == own or name not in misplaced for name, own in zip(names, usual, strict=False)
     )
     return kind if is_right and len(names) >= len(usual) else None
-
-
-def _is_value(default: Any) -> bool:
-    if isinstance(default, list | tuple):
-        return len(default) > 0 and all(map(_is_value, default))
-    return default is None or isinstance(default, int | float | str)
 
 
 def _wants_enum(parameter: inspect.Parameter, snapshot: Snapshot) -> bool:

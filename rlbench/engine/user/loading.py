@@ -8,18 +8,37 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlbench.engine.generators import import_torch_if_among, seeded_imports
 from rlbench.engine.locations import LOADED, is_own_file, lines_of, located, own_modules, place
 from rlbench.errors import InputError, suggest
 
 
-@contextmanager
-def loaded(name: str) -> Iterator[tuple[Callable[..., Any], list[str]]]:
-    """The function, and the files that running its file brought in.
+class Loaded(NamedTuple):
+    """A user's function, while its modules are still imported."""
 
-    The file runs as a script would, less its `__main__` part. What it imports from beside it is
+    name: str  # in tables
+    function: Callable[..., Any]
+    files: list[str]  # that running its file brought in; none if it was given from Python
+
+
+@contextmanager
+def loaded(source: str | Callable[..., Any], name: str) -> Iterator[Loaded]:
+    """From `file.py:function`, or from a function. Errors within the block name it."""
+    try:
+        if callable(source):
+            yield Loaded(name, source, [])
+        else:
+            with _from_file(source) as found:
+                yield Loaded(name, *found)
+    except InputError as error:
+        raise InputError(f"algo={name}: {error}") from None
+
+
+@contextmanager
+def _from_file(name: str) -> Iterator[tuple[Callable[..., Any], list[str]]]:
+    """The file runs as a script would, less its `__main__` part. What it imports from beside it is
     read afresh and forgotten afterwards, so that a long session sees every edit.
     """
     file, colon, function = name.rpartition(":")

@@ -14,7 +14,7 @@ import pickle
 import random
 import sys
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import CodeType, FunctionType, ModuleType
@@ -28,11 +28,12 @@ from rlbench.algorithms import schedules
 from rlbench.engine.generators import global_generators, is_generator, reseed
 from rlbench.engine.locations import Sources, is_own_file, lines_of, own_modules, place
 from rlbench.errors import InputError
-from rlbench.families.tabular.user import guards
 from rlbench.sources import digest
 
 # The compile cache is keyed on the versions of these.
 _VERSIONED = {"rlbench", "numpy", "numba", "cloudpickle", *sys.stdlib_module_names}
+
+StandIns = Mapping[Any, Any]  # rlbench's helpers, and what a copy calls in place of each
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Snapshot:
     names: frozenset[str]  # the globals and attributes that its code mentions
     attributes: frozenset[str]  # those alone, with () if called, and rlbench's helpers that it uses
     constants: frozenset[str | float]  # the text and numbers in its code
+    imports: tuple[str, ...]  # the libraries that it imports only as it runs
 
     def __hash__(self) -> int:
         return hash(self.hash)
@@ -55,21 +57,22 @@ class Snapshot:
         return reader.load(), reader.load()
 
 
-def take_snapshot(function: Callable[..., Any], files: Iterable[str] = ()) -> Snapshot:
+def take_snapshot(
+    function: Callable[..., Any], files: Iterable[str] = (), stand_ins: StandIns | None = None
+) -> Snapshot:
     """Any edit to `files` changes the hash, whether or not the function can tell."""
     payload, canonical = io.BytesIO(), io.BytesIO()
-    writer = _Pickler(payload)
+    writer = _Pickler(payload, stand_ins or {})
     try:
         with _own_modules_by_value():
             writer.dump(function)
             writer.dump(writer.functions)
-            _CanonicalPickler(canonical).dump(function)
+            _CanonicalPickler(canonical, stand_ins or {}).dump(function)
     except (pickle.PicklingError, TypeError, NotImplementedError) as error:
         raise InputError(f"each run needs a copy of the globals that it uses: {error}.") from None
     codes = [code for each in writer.functions for code in _within(each.__code__)]
     reached = {code.co_filename for code in codes} - writer.borrowed_files
     sources = {file: lines_of(file) for file in reached}
-    _refuse_late_imports(codes, sources)
     version = digest(canonical.getvalue(), *("".join(lines_of(file)) for file in files))
     return Snapshot(
         payload.getvalue(),
@@ -79,6 +82,7 @@ def take_snapshot(function: Callable[..., Any], files: Iterable[str] = ()) -> Sn
         frozenset(writer.helpers_used.union(*(code.co_names for code in codes))),
         frozenset(writer.helpers_used.union(_attributes(codes))),
         frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
+        tuple(_late_imports(codes, sources)),
     )
 
 
@@ -112,15 +116,16 @@ def _own_modules_by_value() -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _refuse_late_imports(codes: list[CodeType], sources: Sources) -> None:
-    """A module imported only when the function runs would be missing from the snapshot."""
+def _late_imports(codes: list[CodeType], sources: Sources) -> Iterator[str]:
+    """Refuses a module of the user's, which would be missing from the snapshot."""
     for code in codes:
-        for step in dis.get_instructions(code):
-            name = step.argval.partition(".")[0] if step.opname == "IMPORT_NAME" else None
+        for step in (step for step in dis.get_instructions(code) if step.opname == "IMPORT_NAME"):
+            name = step.argval.partition(".")[0]
             spec = name and name != "__main__" and importlib.util.find_spec(name)
             if spec and is_own_file(spec.origin or "") and step.positions:
                 where = place(code.co_filename, step.positions.lineno or 1, sources)
                 raise InputError(f"{where}: import {name} outside the function.")
+            yield step.argval
 
 
 def _new_generator(kind: type) -> Any:
@@ -158,8 +163,10 @@ class _Reduced:
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Each departure from plain cloudpickle says what would go wrong without it."""
 
-    def __init__(self, file: io.BytesIO) -> None:
+    def __init__(self, file: io.BytesIO, stand_ins: StandIns) -> None:
         super().__init__(file)
+        self._stand_ins = stand_ins
+        self._helper_modules = {each.__module__ for each in stand_ins.values()}
         self.functions: list[FunctionType] = []
         self.borrowed_files: set[str] = set()
         self.helpers_used: set[str] = set()  # by their own names, whatever they were imported as
@@ -200,10 +207,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
     def _reduce_function(self, function: FunctionType) -> Any:
-        if function is schedules.step_size:
-            return _itself, (guards.step_size,)
+        if function in self._stand_ins:
+            return _itself, (self._stand_ins[function],)
         code, original = function.__code__, function
-        if function.__module__ == guards.__name__:
+        if function.__module__ in self._helper_modules:
             self.helpers_used.add(function.__name__)
         home = str(function.__module__)
         if home.startswith("rlbench.algorithms.") and home != schedules.__name__:

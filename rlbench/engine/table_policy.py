@@ -1,7 +1,7 @@
 """A table as a greedy policy, and its return in an environment that can only be played."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -82,14 +82,28 @@ class TablePolicy:
 
 
 def sampled_return(
-    measures: Measures, Q: Floats, training: "Env", seed: int, spent: int
+    measures: Measures,
+    learned: Floats | Callable[[Any], Any],
+    training: "Env",
+    seed: int,
+    spent: int,
 ) -> tuple[float, int]:
-    """The mean return of greedy episodes apart from training, and how many were cut short."""
+    """The mean return of greedy episodes apart from training, and how many were cut short.
+
+    `learned` is Q[s, a], or a function from an observation to an action, numbered from 0.
+    """
+    from rlbench.envs.wrappers import copy_statistics
+
     problem, stream = measures.problem, random.Random(f"evaluate {seed} {spent}")
     assert isinstance(problem, Stepped)
     returns, cut, first_action = list[float](), 0, int(problem.actions[0])
     with seeding(problem) as seeder, closing(seeder.make(seed)) as env:
-        policy = TablePolicy(problem, Q, stream.getrandbits(63)).playing_in(env, training)
+        copy_statistics(env, training)
+        act: Callable[[Any, Any], Any] = (
+            (lambda observation, _: learned(observation) + first_action)
+            if callable(learned)
+            else TablePolicy(problem, learned, stream.getrandbits(63))
+        )
         # Where the cap is only our guess, one policy that loops up to it has cost enough.
         while len(returns) < measures.eval_episodes and not (cut and measures.is_open_ended):
             observation, info = (
@@ -97,7 +111,7 @@ def sampled_return(
             )
             returns.append(0.0)
             for _ in range(measures.eval_steps):
-                action = policy(observation, info) - first_action
+                action = act(observation, info) - first_action
                 observation, r, terminated, truncated, info = env.step(action)
                 returns[-1] += float(r)
                 if terminated or truncated:
