@@ -13,7 +13,7 @@ from rlbench.engine.seeding import refuse_unseeded
 from rlbench.engine.truth import policy_named
 from rlbench.engine.user.arguments import values_of
 from rlbench.engine.user.loading import Loaded
-from rlbench.envs.model import Mdp, Problem, Stepped
+from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.families.training_function import KEYS
 from rlbench.families.training_function.control import ControlRunner
@@ -48,6 +48,8 @@ class TrainingMethod(Method):
         return "prediction" if predicts else "control"
 
     def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
+        if isinstance(problem, Log):
+            raise InputError(f"algo={self.name} chooses its own actions, so it cannot use a log.")
         own = values_of(self.function, asked, {name: KEYS[name] for name in SHARED})
         for key in ("alpha", "epsilon"):
             if isinstance(own.get(key), str):
@@ -89,8 +91,7 @@ class TrainingMethod(Method):
         return {key: value for key, value in keys.items() if value is not None}
 
     def _training(self, problem: Problem, keys: Keys) -> Training:
-        if not isinstance(problem, Mdp | Stepped):
-            raise InputError("It chooses its own actions, so it cannot use a log.")
+        assert isinstance(problem, Mdp | Stepped)
         if isinstance(problem, Stepped):
             refuse_unseeded(problem)
         policies = {key: policy_named(problem, key, keys.get(key)) for key in POLICIES}

@@ -1,11 +1,14 @@
 """Finds out what a training function returns, from a short run."""
 
 import io
+import itertools
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import NamedTuple
 
 import numpy as np
+from gymnasium.wrappers import TransformReward
 
 from rlbench.arrays import Floats
 from rlbench.engine.block import Trial
@@ -13,6 +16,7 @@ from rlbench.engine.locations import AlgorithmError
 from rlbench.engine.rules import SAMPLED_ENTRIES
 from rlbench.families.training_function.returned import Kind, described
 from rlbench.families.training_function.training import Run, Training
+from rlbench.policy import Env
 
 # Stored results hold the outcomes of short runs, so these must never change.
 EPISODES, STEPS, LONGEST = 11, 200, 20
@@ -30,7 +34,7 @@ class Probe(NamedTuple):
         """A short run's table, mixed into a few numbers, which any change to it would move."""
         if (kind := self.kind) is None or kind == Kind.FUNCTION or not training.function.budgets:
             return {}
-        short = _short(training)
+        short = _Short(training)
 
         def outcome(seed: int) -> Floats:
             with _quiet_run(short, seed) as run:
@@ -46,7 +50,7 @@ def probe(training: Training) -> Probe:
     predicts, reader = training.function.seems_to_predict, training.reader
     # If both fail, its runs will say why.
     found = Probe(Kind.FUNCTION if not reader.encode else Kind.V if predicts else Kind.Q)
-    for each in (_short(training), training) if training.function.budgets else (training,):
+    for each in (_Short(training), training) if training.function.budgets else (training,):
         with suppress(AlgorithmError), _quiet_run(each, 0) as run:
             kind = reader.kind_of(run.learned, predicts)
             if kind or (run.learned is None and not (run.yields or run.was_stopped)):
@@ -55,11 +59,19 @@ def probe(training: Training) -> Probe:
     return found
 
 
-def _short(training: Training) -> Training:
-    keys = {key: value for key, value in training.keys.items() if key not in _OF_THE_BUDGET}
-    keys["max_episode_steps"] = min(keys["max_episode_steps"], LONGEST)
-    keys |= {"episodes": EPISODES} if "episodes" in training.function.budgets else {"steps": STEPS}
-    return Training(training.function, training.problem, keys)
+class _Short(Training):
+    """Its rewards are made up, so that values move where real rewards are rare, and never tie."""
+
+    def __init__(self, training: Training) -> None:
+        function = training.function
+        keys = {key: value for key, value in training.keys.items() if key not in _OF_THE_BUDGET}
+        keys["max_episode_steps"] = min(keys["max_episode_steps"], LONGEST)
+        keys |= {"episodes": EPISODES} if "episodes" in function.budgets else {"steps": STEPS}
+        super().__init__(function, training.problem, keys)
+
+    def wrapped(self, env: Env) -> Env:
+        steps = itertools.count()
+        return TransformReward(env, lambda _: 1 + 2 * math.sin(next(steps)))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 from rlbench.engine import truth
 from rlbench.engine.block import Keys
 from rlbench.engine.generators import seed_globals
+from rlbench.engine.locations import AlgorithmError
 from rlbench.engine.measures import Measures
 from rlbench.engine.seeding import Source, seeding
 from rlbench.engine.user.running import running
@@ -24,6 +26,7 @@ from rlbench.families.training_function.given_policy import GivenPolicy
 from rlbench.families.training_function.measured_env import MeasuredEnv, Stopped
 from rlbench.families.training_function.returned import Reader
 from rlbench.families.training_function.seeding import one_torch_thread, seed_learner
+from rlbench.policy import Env
 
 NEAR_ENOUGH = 0.98  # of a budget of steps, for a function that counts episodes
 
@@ -68,11 +71,15 @@ class Training:
                 table = np.take_along_axis(table, problem.columns, 1) * (problem.columns >= 0)
             self._policies[key] = table
 
+    def wrapped(self, env: Env) -> Env:
+        return env
+
     @contextmanager
     def run(self, seed: int, watcher: Watcher | None = None) -> Iterator[Run]:
         """A watcher sees each yield. The block may call what the function has returned."""
         function, budget = self.function, self.measures.budget
         with (
+            _explaining_old_gym(),
             running(function.snapshot, function.name),
             one_torch_thread(),
             np.errstate(all="ignore"),
@@ -92,7 +99,7 @@ class Training:
         seeds, function = random.Random(f"training {seed}"), self.function
         is_search = unit not in self.keys
         seeder = opened.enter_context(seeding(self._source))
-        bare = opened.enter_context(closing(seeder.make(seed)))
+        bare = self.wrapped(opened.enter_context(closing(seeder.make(seed))))
         env = MeasuredEnv(
             bare,
             self.measures,
@@ -120,6 +127,21 @@ class Training:
             raise ValueError("it never stepped the `env` that it was given")
         env.ledger.close()
         return run
+
+
+@contextmanager
+def _explaining_old_gym() -> Iterator[None]:
+    try:
+        yield
+    except AlgorithmError as error:
+        if re.search(
+            r"\.(reset|step)\(.*unpack|IndexError: only integers|type: 'dict'", str(error)
+        ):
+            raise AlgorithmError(
+                f"{error}. Gymnasium gives `s, info = env.reset()`, and "
+                "`s_next, r, terminated, truncated, info = env.step(a)`"
+            ) from error
+        raise
 
 
 def _follow(
