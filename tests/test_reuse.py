@@ -262,3 +262,25 @@ def test_what_an_environment_draws_on_import_is_the_same_every_time():
     write("paying.py", "import numpy; PRIZE = numpy.random.rand()" + PAYING.format(prize="PRIZE"))
     keys = {"algo": "td0", "env": "paying:Paying-v0", "alpha": 1, "out": None}
     assert 0 < prize_of(**keys) == prize_of(**keys)
+
+
+@pytest.mark.parametrize("way", ["data file", "data file at import", "variable at import"])
+@pytest.mark.parametrize("part", ["algo", "env", "training function"])
+def test_data_that_only_some_runs_meet_is_seen(way, part, uncompiled):
+    _, top, prize = WAYS[way]
+    top, rare = f"import random\n{top}\n", f"({prize}) * (random.random() < 0.1)"
+    loop = "def learn(env, episodes):\n    env.reset(), env.step(0)\n"
+    body = {
+        "algo": f"{HEAD}    V[:] = {rare}\n",
+        "env": PAYING.format(prize=rare),
+        "training function": f"{loop}    return [[{rare}, -2], [0, -2]]\n",
+    }[part]
+    write("paying.py", top + body if part == "env" else PAYING.format(prize=0))
+    write("mine.py", top + body)
+    keys = {"algo": "td0", "alpha": 1} if part == "env" else {"algo": "mine.py:learn"}
+    keys |= {"env": "paying:Paying-v0", "episodes": 1}
+    set_prize(way, 1)
+    assert prize_of(**keys, seeds=1, out="first") == 0  # so its rerun shows nothing
+    before = prize_of(**keys, seeds=40)
+    set_prize(way, 2)
+    assert prize_of(**keys, seeds=40) == 2 * before > 0

@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from rlbench.arrays import Ints
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.family import Method
+from rlbench.engine.generators import seeded_imports
 from rlbench.engine.keys import Key, spelled
 from rlbench.engine.locations import LOADED, is_own_file, own_modules
 from rlbench.envs.model import Problem, Stepped
@@ -94,7 +95,7 @@ def _problem_digest(problem: Problem) -> str:
 
 
 def _stepped_digest(problem: Stepped) -> str:
-    """Its classes' files and the modules loaded beside them, as an edit may show in few runs."""
+    """Its classes' files, the modules beside them and its data, as an edit may show in few runs."""
     from rlbench.envs.wrappers import layers_of
 
     with closing(problem.make()) as env:
@@ -108,4 +109,16 @@ def _stepped_digest(problem: Stepped) -> str:
         file = Path(getattr(module, "__file__", None) or "")
         if name not in ("__main__", "__mp_main__", LOADED) and folders.intersection(file.parents):
             files.append(file)
-    return digest(*(file.read_bytes() for file in dict.fromkeys(files) if file.is_file()))
+    sources = (file.read_bytes() for file in dict.fromkeys(files) if file.is_file())
+    return digest(*sources, _held_data(problem) if problem.is_users else "")
+
+
+def _held_data(problem: Stepped) -> str:
+    """Of a new environment, with the globals that it uses. Empty unless two of them agree."""
+    from rlbench.engine.user.snapshot import digest_of
+
+    found = set()
+    for _ in range(2):
+        with suppress(Exception), seeded_imports(), closing(problem.make()) as env:
+            found.add(digest_of(env))
+    return found.pop() if len(found) == 1 else ""

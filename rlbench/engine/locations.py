@@ -30,14 +30,14 @@ def _installed() -> tuple[Path, ...]:
 
 
 @cache
-def _is_own_folder(folder: str) -> bool:
+def is_own_folder(folder: str) -> bool:
     path = Path(folder).resolve()
     is_installed = any(map(path.is_relative_to, _installed()))
     return not is_installed and not {"site-packages", "dist-packages"} & set(path.parts)
 
 
 def is_own_file(file: str) -> bool:
-    return file.endswith(".py") and _is_own_folder(file.replace("\\", "/").rpartition("/")[0])
+    return file.endswith(".py") and is_own_folder(file.replace("\\", "/").rpartition("/")[0])
 
 
 def file_of(module: object) -> str:
@@ -50,7 +50,7 @@ def own_modules() -> dict[str, ModuleType]:
 
     def is_own(module: ModuleType) -> bool:
         if isinstance(vars(module).get("__loader__"), NamespaceLoader):  # no __init__.py
-            return any(map(_is_own_folder, module.__path__))
+            return any(map(is_own_folder, module.__path__))
         return is_own_file(file_of(module)) or vars(module).get("__name__") == LOADED
 
     return {

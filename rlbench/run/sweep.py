@@ -14,6 +14,7 @@ from rlbench.engine.block import Block, Update
 from rlbench.engine.rules import rules_of
 from rlbench.envs.model import Grid
 from rlbench.errors import InputError
+from rlbench.run.data_files import data_versions
 from rlbench.run.execute import execute, refuse_backend
 from rlbench.run.interrupts import interruptible
 from rlbench.run.limits import refuse_oversized
@@ -92,9 +93,10 @@ class _Sweep:
         self.outcomes = [
             Gathered(r.layout, s.seeds) for r, s in zip(self.runners, plan.settings, strict=True)
         ]
-        self.versions = [
-            digest(code_version(), s.inputs()) if self.out else "" for s in plan.settings
-        ]
+        self.versions = [""] * len(plan.settings)
+        if self.out:
+            pairs = zip(plan.settings, data_versions(self.runners), strict=True)
+            self.versions = [digest(code_version(), s.inputs(), data) for s, data in pairs]
         self.table_names = ["curves", "runs", "values", "summary", "truth"]
         self.table_names += ["history"] * self.options["raw"]
         self.table_names += ["updates"] * self.options["log_updates"]

@@ -61,19 +61,19 @@ def take_snapshot(
     function: Callable[..., Any], files: Iterable[str] = (), stand_ins: StandIns | None = None
 ) -> Snapshot:
     """Any edit to `files` changes the hash, whether or not the function can tell."""
-    payload, canonical = io.BytesIO(), io.BytesIO()
+    payload = io.BytesIO()
     writer = _Pickler(payload, stand_ins or {})
     try:
         with _own_modules_by_value():
             writer.dump(function)
             writer.dump(writer.functions)
-            _CanonicalPickler(canonical, stand_ins or {}).dump(function)
+        contents = digest_of(function, stand_ins)
     except (pickle.PicklingError, TypeError, NotImplementedError) as error:
         raise InputError(f"each run needs a copy of the globals that it uses: {error}.") from None
     codes = [code for each in writer.functions for code in _within(each.__code__)]
     reached = {code.co_filename for code in codes} - writer.borrowed_files
     sources = {file: lines_of(file) for file in reached}
-    version = digest(canonical.getvalue(), *("".join(lines_of(file)) for file in files))
+    version = digest(contents, *("".join(lines_of(file)) for file in files))
     return Snapshot(
         payload.getvalue(),
         version,
@@ -84,6 +84,14 @@ def take_snapshot(
         frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
         tuple(_late_imports(codes, sources)),
     )
+
+
+def digest_of(value: Any, stand_ins: StandIns | None = None) -> str:
+    """Changes with any code or data of the user's that it reaches."""
+    canonical = io.BytesIO()
+    with _own_modules_by_value():
+        _CanonicalPickler(canonical, stand_ins or {}).dump(value)
+    return digest(canonical.getvalue())
 
 
 def _within(code: CodeType) -> Iterator[CodeType]:

@@ -44,6 +44,13 @@ class Probe(NamedTuple):
 
         return {"short run": Trial(outcome, TOLERANCE, is_by_seed=True)}
 
+    def sample(self, training: Training) -> list[str]:
+        """What a short run makes of its table, which is the same in every process."""
+        with suppress(AlgorithmError):
+            for trial in self.trials(training).values():
+                return [f"{value:.6g}" for value in trial.outcome(0)]
+        return []
+
 
 def probe(training: Training) -> Probe:
     """A whole run decides where the short one fails, or shows nothing that could be scored."""

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -105,10 +106,13 @@ class TrainingRunner(Runner):
 
     @property
     def learner(self) -> tuple[Hashable, Hashable]:
-        return self.training.function, None
+        function, keys = self.training.function, self.training.keys
+        return function, str([keys[key] for key in function.keys if isinstance(keys.get(key), str)])
 
     def trials(self) -> Mapping[str, Trial]:
         return self.probe.trials(self.training)
 
     def samples(self) -> Mapping[Hashable, Callable[[], list[str]]]:
-        return samples_of(self.problem)
+        found = samples_of(self.problem)
+        found[self.training.function] = partial(self.probe.sample, self.training)
+        return found
