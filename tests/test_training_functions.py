@@ -533,3 +533,15 @@ def test_stable_baselines3():
     again = sweep(**keys, seed=1, eval_episodes=2).runs
     for score in ("mean_episode_length", "final_eval_return"):
         assert again[score].tolist() == runs[score].tolist()[1::2]
+
+
+def test_contenders_whose_defaults_disagree_get_the_environments_task():
+    def other(env, episodes=3, discount=0.5):
+        return loops.q_array(env, episodes, gamma=discount)
+
+    def task(*algos):
+        found = rlbench.compare(algo=list(algos), env="FrozenLake-v1", seeds=2, progress=False)
+        return set(found.winners.settings[["gamma", "episodes"]].itertuples(index=False))
+
+    assert task(other, loops.with_agent) == task(other, "sarsa") == {(0.99, 500)}
+    assert task(other, partial(other)) == {(0.5, 3)}

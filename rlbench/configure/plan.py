@@ -28,6 +28,7 @@ from rlbench.families import FAMILIES, KEYS, family_of, own_method
 MAX_SETTINGS = 100_000
 # These configs serve env=FILE and env=ID, and are no environments themselves.
 TEMPLATES = ("mdp_file", "episode_file", "grid_file", "gymnasium")
+_TASK = ("gamma", "episodes", "max_episode_steps")
 _OTHER_NAMES = MEANINGS | {"lambda": "lam", "runs": "seeds", "timesteps": "steps"}
 
 
@@ -65,6 +66,7 @@ class _Planner:
         self.function_names: dict[Any, str] = {}
         self.own_methods: dict[Any, Method] = {}
         self.methods: dict[str, Method] = {}
+        self.disputed: list[str] = []
         self.runs = 0
 
     def plan(self) -> Plan:
@@ -74,6 +76,7 @@ class _Planner:
             raise InputError(
                 f"This sweep has {sum(sizes):,} settings; the limit is {MAX_SETTINGS:,}."
             )
+        self.disputed = self._disputed(arms) if self.request.is_contest else []
         for arm in arms:
             self._add_arm(arm)
         given = list(dict.fromkeys(key for arm in arms for key in arm))
@@ -84,6 +87,15 @@ class _Planner:
         if "label" in given or any(setting.label for setting in settings):
             _refuse_lookalikes(settings, columns)
         return Plan(self.request, settings, self.options, columns)
+
+    def _disputed(self, arms: list[Grid]) -> list[str]:
+        """The parts of the task on which the algorithms' own defaults disagree."""
+        methods = [self._own_method(algo) for arm in arms for algo in arm.get("algo", ())]
+        defaults = [
+            {m.meanings.get(name, name): v for name, v in m.defaults.items()} if m else {}
+            for m in methods
+        ]
+        return [key for key in _TASK if len({each.get(key) for each in defaults}) > 1]
 
     def _without_globs(self, arm: Grid) -> Grid:
         for key, (first, *_) in arm.items():
@@ -108,8 +120,8 @@ class _Planner:
         values = {key: arm[key] for key in arm if key not in groups}
         own = list(filter(None, map(self._own_method, groups.get("algo", ()))))
         taken = {key for method in own for key in method.own_keys}
-        for name, key in (pair for method in own for pair in method.other_names.items()):
-            if name in values and name not in taken:
+        for name, key in (pair for method in own for pair in method.meanings.items()):
+            if name in values and name not in taken:  # a budget, which is every algorithm's
                 if key in values:
                     raise InputError(f"{name} is another name for {key}. Give only one of them.")
                 values[key] = values.pop(name)
@@ -179,7 +191,9 @@ class _Planner:
             config["env"] |= {"name": self._name(env), "source": env}
         self.configured.update(key for key in config if key not in KEYS)
         if own:
-            return own, {**config, **own.defaults}
+            meant = {name: own.meanings.get(name, name) for name in own.defaults}
+            neutral = {name: config[key] for name, key in meant.items() if key in self.disputed}
+            return own, {**config, **own.defaults, **neutral}
         node = config["algo"]
         if (spelling := str(node)) not in self.methods:
             self.methods[spelling] = family_of(node["kind"]).method_of(node)

@@ -43,6 +43,7 @@ class Request:
     command_keys: tuple[str, ...] = ()  # those that its command took out, to suggest for a typo
     multirun: bool = True
     is_rerun: bool = False  # its arms are stored settings, whose keys all stay
+    is_contest: bool = False  # its algorithms must all have the same task
 
 
 def python_request(

@@ -55,7 +55,7 @@ class Method:
         self.name: str = node["name"]
         self.defaults: Mapping[str, Any] = {}  # these win over the config's
         self.own_keys: Collection[str] = ()  # a user's, which no declaration describes
-        self.other_names: Mapping[str, str] = {}  # a user's for a key, which then sets it for all
+        self.meanings: Mapping[str, str] = {}  # a user's other names for keys, as lr for alpha
 
     def keys(self, problem: "Problem", asked: Asked) -> dict[str, Any]:
         """The checked values of the keys that it uses."""

@@ -38,4 +38,6 @@ def split_rules(request: Request) -> tuple[Rules, Request]:
     span, metric = split(rules.score or "")
     if span and metric in COSTLY and rules.score != "final_eval_return":
         rest.setdefault("measure", [[metric]])
-    return rules, dataclasses.replace(request, values=rest, command_keys=tuple(COMPARE_KEYS))
+    return rules, dataclasses.replace(
+        request, values=rest, command_keys=tuple(COMPARE_KEYS), is_contest=True
+    )

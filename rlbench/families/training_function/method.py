@@ -35,7 +35,8 @@ class TrainingMethod(Method):
         self.template = "td0" if function.seems_to_predict else "q_learning"
         self.defaults, self.is_from_python = function.defaults, not own.files
         self.own_keys = [key for key in function.keys if key not in SHARED]
-        self.other_names = {name: key for key, name in function.budgets.items() if name != key}
+        budgets = {name: key for key, name in function.budgets.items() if name != key}
+        self.meanings = function.meanings | budgets
         self._probes: dict[Problem, Probe] = {}
 
     @property

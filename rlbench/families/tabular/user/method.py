@@ -39,6 +39,7 @@ class UserMethod(TabularMethod):
         super().__init__(family, {"name": own.name, "kind": algorithm.kind}, algorithm)
         self.template = "q_learning" if algorithm.kind == CONTROL else "td0"
         self.defaults, self.is_from_python = algorithm.defaults, not own.files
+        self.meanings = algorithm.meanings
         self.own_keys = [key for key in algorithm.keys if key not in _SHARED]
 
     @property
