@@ -13,10 +13,10 @@ from rlbench.configure.plan import make_plan
 from rlbench.configure.request import python_request
 from rlbench.configure.setting import Setting
 from rlbench.errors import InputError
-from rlbench.printing import for_printing
+from rlbench.printing import as_html, for_printing
 from rlbench.report.stored import summaries_of
 from rlbench.report.sweep.figures import drawer, plot
-from rlbench.report.terminal import format_summaries
+from rlbench.report.terminal import format_summaries, summary_parts
 from rlbench.run.sweep import run_sweep
 from rlbench.store.manifest import verified
 from rlbench.store.tables import Tables, open_tables
@@ -59,6 +59,9 @@ class Result(Tables):
 
     def __repr__(self) -> str:
         return for_printing(format_summaries(summaries_of(self)))
+
+    def _repr_html_(self) -> str:
+        return as_html(summary_parts(summaries_of(self)))
 
     def plot(self, kind: str | None = None, style: "Style" = None) -> "Figure":
         """A new figure: "curves", "sensitivity" or "values"; by default the first that applies.

@@ -11,10 +11,10 @@ from rlbench.api import Result
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import python_request
 from rlbench.errors import InputError, suggest
-from rlbench.printing import for_printing
+from rlbench.printing import as_html, for_printing
 from rlbench.report.compare.files import FILES, writer
 from rlbench.report.compare.latex import format_latex
-from rlbench.report.compare.terminal import format_findings
+from rlbench.report.compare.terminal import findings_parts, format_findings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +37,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         return for_printing(format_findings(self._findings))
+
+    def _repr_html_(self) -> str:
+        return as_html(findings_parts(self._findings))
 
     def latex(self) -> str:
         return format_latex(self._findings)

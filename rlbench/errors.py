@@ -7,6 +7,10 @@ from collections.abc import Iterable
 class InputError(ValueError):
     """Bad usage or input. The command line prints the message alone and exits with status 2."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows. The fault is in the input, so rlbench's own lines would not help."""
+        return [f"InputError: {self}"]
+
 
 class UnknownEnvironment(InputError):
     """An id that Gymnasium does not know. `known` holds the ids that it does."""

@@ -1,4 +1,4 @@
-"""The outcome of a check, as text, Markdown and JUnit XML."""
+"""The outcome of a check, as text, HTML, Markdown and JUnit XML."""
 
 import math
 import re
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rlbench.analysis.check.verdicts import CONSISTENT, SKIPPED, Verdict
-from rlbench.printing import for_printing
+from rlbench.printing import Table, as_html, for_printing
 from rlbench.report.text import number, printable
 
 MOST_LINES = 12  # of each kind, for one target
@@ -27,6 +27,11 @@ class Check:
 
     def __repr__(self) -> str:
         return for_printing("\n".join([*map(as_text, self.verdicts), self.conclusion]))
+
+    def _repr_html_(self) -> str:
+        rows = [(printable(each.name), _word(each), _extent(each)) for each in self.verdicts]
+        details = [as_text(verdict) for verdict in self.verdicts if _details(verdict)]
+        return as_html([Table(("Checked", "Verdict", "Rerun"), rows), *details, self.conclusion])
 
     @property
     def conclusion(self) -> str:
@@ -81,9 +86,13 @@ class Check:
 
 
 def as_text(verdict: Verdict) -> str:
-    word = verdict.verdict if verdict.passed else verdict.verdict.upper()
-    head = f"{printable(verdict.name)}: {word} ({_extent(verdict)}, {verdict.seconds:.1f} s)"
+    extent = f"{_extent(verdict)}, {verdict.seconds:.1f} s"
+    head = f"{printable(verdict.name)}: {_word(verdict)} ({extent})"
     return "\n  ".join([head, *_details(verdict)])
+
+
+def _word(verdict: Verdict) -> str:
+    return verdict.verdict if verdict.passed else verdict.verdict.upper()
 
 
 def _extent(verdict: Verdict) -> str:

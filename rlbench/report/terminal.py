@@ -11,6 +11,7 @@ import numpy as np
 from rlbench.engine.keys import spelled
 from rlbench.engine.quantities import split
 from rlbench.families import QUANTITIES, quantity
+from rlbench.printing import Table
 from rlbench.report.groups import (
     abridgement,
     best,
@@ -40,9 +41,14 @@ Columns = dict[str, list[str]]  # heading -> cells
 
 
 def format_summaries(summaries: Sequence[Summary]) -> str:
+    return "\n\n".join(text for part in summary_parts(summaries) for text in _as_text(part))
+
+
+def summary_parts(summaries: Sequence[Summary]) -> list[str | Table]:
     """A table for each environment and kind of method, then what the columns mean."""
     groups = groups_of(summaries)
-    paragraphs = [paragraph for group in groups for paragraph in _group(group) if paragraph]
+    parts = [part for group in groups for part in _group(group) if part]
+    paragraphs = [text for part in parts for text in _as_text(part)]
     shown = {score for group in groups for score in _scores(group)}
     notes = [about.note for name, about in QUANTITIES.items() if about.note and name in shown]
     if any("(n=" in paragraph for paragraph in paragraphs):
@@ -60,7 +66,7 @@ def format_summaries(summaries: Sequence[Summary]) -> str:
         "final_": "final: at the end of a run.",
     }
     notes[:0] = [note for kind, note in spans.items() if any(s.startswith(kind) for s in shown)]
-    return "\n\n".join(filter(None, [*paragraphs, _wrapped(" ".join(notes))]))
+    return [*parts, _wrapped(" ".join(notes))] if notes else parts
 
 
 def format_files(folder: str, files: Sequence[str]) -> str:
@@ -90,7 +96,7 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(printable(text), WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
-def _group(group: list[Summary]) -> Iterator[str]:
+def _group(group: list[Summary]) -> Iterator[str | Table]:
     keys = varying_keys(group)
     rows = group if len(group) <= MOST_ROWS else best(group, ABRIDGED_ROWS)
     yield _wrapped(_in_force(group, keys))
@@ -101,7 +107,7 @@ def _group(group: list[Summary]) -> Iterator[str]:
     cells = {_heading(score): [_cell(row, score) for row in rows] for score in _scores(group)}
     if any(map(trouble, rows)):
         cells["runs"] = [trouble(row) or "ok" for row in rows]
-    yield from _tables(names, cells)
+    yield _table(names, cells)
     if len(rows) < len(group):
         unsound = sum(bool(trouble(summary)) for summary in group)
         among = f" {unsound:,} have runs that diverged or failed." if unsound else ""
@@ -197,21 +203,31 @@ def _share(score: Score) -> str:
     return f"{mean}% [{low}, {high}]"
 
 
-def _tables(names: Columns, cells: Columns) -> Iterator[str]:
-    """As many tables as it takes to fit the width, each starting with `names`."""
+def _table(names: Columns, cells: Columns) -> Table | str:
+    """Names on the left, and numbers on the right. Without numbers there is nothing to show."""
+    header, rows = [*names, *cells], list(zip(*names.values(), *cells.values(), strict=True))
+    return Table(header, rows, range(len(names), len(header))) if cells else ""
 
-    def table(columns: Columns) -> str:
-        rows = zip(*names.values(), *columns.values(), strict=True)
-        return text_table([*names, *columns], rows, range(len(names), len(names) + len(columns)))
 
-    taken: Columns = {}
-    for heading, column in cells.items():
-        if taken and width(table(taken | {heading: column}).split("\n")[1]) > WIDTH:
+def _as_text(part: str | Table) -> Iterator[str]:
+    """A table becomes as many as it takes to fit the width, each starting with its names."""
+    if isinstance(part, str):
+        yield part
+        return
+    names = range(min(part.right))
+
+    def table(numbers: list[int]) -> str:
+        columns = [*names, *numbers]
+        header, *rows = ([str(row[k]) for k in columns] for row in (part.header, *part.rows))
+        return text_table(header, rows, range(len(names), len(columns)))
+
+    taken: list[int] = []
+    for column in part.right:
+        if taken and width(table([*taken, column]).split("\n")[1]) > WIDTH:
             yield table(taken)
-            taken = {}
-        taken[heading] = column
-    if taken:
-        yield table(taken)
+            taken = []
+        taken.append(column)
+    yield table(taken)
 
 
 def _exact_lines(rows: list[Summary]) -> Iterator[str]:
@@ -228,7 +244,7 @@ def _exact_lines(rows: list[Summary]) -> Iterator[str]:
         yield "truth.csv has the other exact values."
 
 
-def _values(group: list[Summary], keys: list[str]) -> Iterator[str]:
+def _values(group: list[Summary], keys: list[str]) -> Iterator[str | Table]:
     """A small table's values, where they are the result: for one setting, or with no truth."""
     if (first := group[0].values) is None or all(each.failed for each in group):
         return
@@ -251,7 +267,7 @@ def _values(group: list[Summary], keys: list[str]) -> Iterator[str]:
         noise = 1e-12 * np.abs(entries.exact[np.isfinite(entries.exact)]).max(initial=0)
         exact = np.where(np.abs(entries.exact) < noise, 0, entries.exact)[rows]
         cells["exact"] = ["-" if np.isnan(value) else number(value, 6) for value in exact]
-    yield from _tables(names, cells)
+    yield _table(names, cells)
     if len(rows) < len(first.mean):
         yield f"Shown are the {len(rows)} largest of {len(first.mean):,} values in values.csv."
     elif len(cells) < len(group):
