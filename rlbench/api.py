@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 
 
 class Result(Tables):
-    """A sweep's tables: `curves`, `runs`, `values`, `summary`, `truth`, `history`, `updates`."""
+    """A sweep's tables, as DataFrames.
+
+    They are `summary`, `runs`, `curves`, `history`, `values`, `run_values`, `truth` and `updates`.
+    """
 
     def __init__(
         self,

@@ -40,6 +40,7 @@ class Block:
     error: str = ""  # why its runs failed
     witness: str = ""  # of its first run, which a rerun must repeat for the block to be reused
     seconds: float = 0.0
+    values: Floats | None = None  # [seed, entry], when the history is asked for
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Layout:
             value_sums=sums.of(values),
             late_extremes=np.reshape(given, (-1, 2)),
             history=curves if raw else None,
+            values=values if raw else None,
             weights=weights,
             witness=digest(*(np.nan_to_num(part).tobytes() for part in first_run)),
         )

@@ -14,9 +14,19 @@ from rlbench.store.manifest import PRIVATE
 MAX_EPISODES = 10**12
 MAX_TABLE_ROWS = 50_000_000
 MAX_HISTORY_IN_MEMORY = 100_000_000  # rows
+MAX_RUN_VALUES = 1_000_000  # rows; a larger sweep keeps only the means
 
 _NUMBER_BYTES = 20  # as text
 _STORED_BYTES = 8
+
+
+def keeps_run_values(plan: Plan, layouts: list[Layout]) -> bool:
+    return plan.options["raw"] and 0 < _run_values(plan, layouts) <= MAX_RUN_VALUES
+
+
+def _run_values(plan: Plan, layouts: list[Layout]) -> int:
+    pairs = zip(plan.settings, layouts, strict=True)
+    return sum(len(s.seeds) * len(layout.entries.exact) for s, layout in pairs if layout.entries)
 
 
 def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> None:
@@ -32,6 +42,8 @@ def refuse_oversized(plan: Plan, layouts: list[Layout], out: Path | None) -> Non
         if plan.options["raw"]:
             history_rows += runs * points
             size += runs * points * (label + 10 + metrics * (_NUMBER_BYTES + _STORED_BYTES))
+    if keeps_run_values(plan, layouts):
+        size += _run_values(plan, layouts) * (label + 3 * _NUMBER_BYTES + _STORED_BYTES)
 
     if episodes > MAX_EPISODES:
         raise InputError(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from rlbench.errors import InputError
 from rlbench.run.data_files import data_versions
 from rlbench.run.execute import execute, refuse_backend
 from rlbench.run.interrupts import interruptible
-from rlbench.run.limits import refuse_oversized
+from rlbench.run.limits import keeps_run_values, refuse_oversized
 from rlbench.run.progress import progress
 from rlbench.run.schedule import Job
 from rlbench.sources import digest
@@ -99,6 +99,7 @@ class _Sweep:
             self.versions = [digest(code_version(), s.inputs(), data) for s, data in pairs]
         self.table_names = ["curves", "runs", "values", "summary", "truth"]
         self.table_names += ["history"] * self.options["raw"]
+        self.table_names += ["run_values"] * keeps_run_values(plan, layouts)
         self.table_names += ["updates"] * self.options["log_updates"]
         self.summaries: list[Summary] = []
 
@@ -124,6 +125,8 @@ class _Sweep:
             closing(execute(jobs, self.options)) as blocks,
         ):
             for index, block in blocks:
+                if "run_values" not in self.table_names:
+                    block = replace(block, values=None)
                 if journal and not block.error:  # failed runs are tried again next time
                     row = journal.add(settings[index].name, self.versions[index], block)
                     self.outcomes[index].add(block, partial(journal.read, row))

@@ -83,6 +83,25 @@ class Frames:
         columns = ("state", "action", "value", "exact", "ci_low", "ci_high", "run_sd")
         return self._table(pieces, columns)
 
+    def run_values(self) -> pd.DataFrame:
+        def pieces() -> Iterator[Piece]:
+            for index, outcome in enumerate(self._outcomes):
+                if (entries := outcome.layout.entries) is None:
+                    continue
+                shared = {
+                    "state": entries.states,
+                    "action": entries.actions,
+                    "exact": entries.exact,
+                }
+                for seeds, values in outcome.by_seed("values"):
+                    piece = {k: np.tile(v, len(seeds)) for k, v in shared.items() if v is not None}
+                    yield (
+                        index,
+                        piece | {"seed": seeds.repeat(values.shape[1]), "value": values.ravel()},
+                    )
+
+        return self._table(pieces(), ("seed", "state", "action", "value", "exact"))
+
     def summary(self) -> pd.DataFrame:
         rows = [
             (index, name, *score[:-1], summary.diverged, summary.failed, score.run_sd)
@@ -118,7 +137,7 @@ class Frames:
         rows = 0
         for index, outcome in enumerate(self._outcomes):
             layout = outcome.layout
-            for seeds, history in outcome.histories():
+            for seeds, history in outcome.by_seed("history"):
                 if rows >= CHUNK_ROWS:
                     yield self._table(pieces, columns)
                     pieces, rows = [], 0

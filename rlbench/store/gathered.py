@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ Fetch = Callable[[], Block]
 
 
 class Gathered:
-    """Keeps sums and scores. A block's history and weights are fetched again when wanted."""
+    """Keeps sums and scores. A block's history, values and weights are fetched when wanted."""
 
     def __init__(self, layout: Layout, seeds: Ints) -> None:
         self.layout, self.seeds = layout, seeds
@@ -83,10 +84,11 @@ class Gathered:
                 block = self._fetches[self._holder[start]]()
                 yield block, np.searchsorted(block.seeds, self.seeds[start:stop])
 
-    def histories(self) -> Iterator[tuple[Ints, Floats]]:
+    def by_seed(self, part: Literal["history", "values"]) -> Iterator[tuple[Ints, Floats]]:
+        """The seeds of each block that kept this part, and their rows of it."""
         for block, rows in self._stretches():
-            if block.history is not None:
-                yield block.seeds[rows], block.history[rows]
+            if (kept := getattr(block, part)) is not None:
+                yield block.seeds[rows], kept[rows]
 
     def weights(self) -> dict[str, NDArray[np.generic]]:
         """Each array of the final networks, by seed, and `seeds`. Empty if there are none."""

@@ -13,7 +13,8 @@ import safetensors.numpy
 from rlbench.arrays import Ints
 from rlbench.engine.block import Block
 
-_ARRAYS = ("seeds", "status", "scores", "curve_sums", "value_sums", "late_extremes", "history")
+_ARRAYS = ("seeds", "status", "scores", "curve_sums", "value_sums", "late_extremes")
+_IF_KEPT = ("history", "values")
 # With a write-ahead log, a commit does not wait for the disk, so every block can have its own.
 # Exclusive locking keeps that log from needing shared memory, which network disks lack.
 _SCHEMA = """
@@ -74,7 +75,7 @@ class Journal:
             yield Stored(row, setting, version, bool(raw), np.frombuffer(seeds, "<i8"))
 
     def add(self, setting: str, version: str, block: Block) -> int:
-        arrays = {name: getattr(block, name) for name in _ARRAYS}
+        arrays = {name: getattr(block, name) for name in (*_ARRAYS, *_IF_KEPT)}
         arrays |= {f"weights.{name}": array for name, array in block.weights.items()}
         arrays["seconds"] = np.array([block.seconds])
         arrays["witness"] = np.frombuffer(block.witness.encode(), np.uint8)
@@ -98,11 +99,12 @@ class Journal:
     def read(self, row: int) -> Block:
         query = "SELECT substr(arrays, 5) FROM blocks WHERE rowid = ?"
         arrays = safetensors.numpy.load(self._database.execute(query, (row,)).fetchone()[0])
-        history, witness = arrays.pop("history", None), arrays.pop("witness").tobytes().decode()
-        fields = {name: arrays.pop(name) for name in _ARRAYS[:-1]}
+        kept = {name: arrays.pop(name, None) for name in _IF_KEPT}
+        witness = arrays.pop("witness").tobytes().decode()
+        fields = {name: arrays.pop(name) for name in _ARRAYS}
         fields["seconds"] = arrays.pop("seconds").item()
         weights = {name.removeprefix("weights."): array for name, array in arrays.items()}
-        return Block(**fields, history=history, weights=weights, witness=witness)  # type: ignore[arg-type]
+        return Block(**fields, **kept, weights=weights, witness=witness)  # type: ignore[arg-type]
 
     def remove(self, rows: list[int]) -> None:
         with self._database:

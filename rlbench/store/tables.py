@@ -17,7 +17,11 @@ from rlbench.store.csv_files import TEXT_COLUMNS, read_csv
 from rlbench.store.manifest import Manifest, axis_of, network_file, read_manifest, verified
 
 ALWAYS = ("curves", "runs", "values", "summary", "truth")
-_ASKED_BY = {"history": "raw=true", "updates": "log_updates=true"}
+_ASKED_BY = {
+    "history": "raw=true",
+    "updates": "log_updates=true",
+    "run_values": "raw=true and few enough seeds, or with seed=N for one run's values",
+}
 TABLES = (*ALWAYS, *_ASKED_BY)
 
 Weights = dict[str, NDArray[Any]]
@@ -72,6 +76,11 @@ class Tables:
     @cached_property
     def values(self) -> pd.DataFrame:
         return self._table("values")
+
+    @cached_property
+    def run_values(self) -> pd.DataFrame:
+        """As `values`, but for each seed."""
+        return self._table("run_values")
 
     @cached_property
     def summary(self) -> pd.DataFrame:
