@@ -15,6 +15,7 @@ from problems import DATA, load, outcomes
 from rlbench import exact
 from rlbench.envs import files, grid_file, sheet, tables
 from rlbench.envs.catalog import config_for
+from rlbench.envs.initial_values import initial_values
 from rlbench.envs.policies import read_policy, uniform
 from rlbench.errors import InputError
 
@@ -38,6 +39,8 @@ def saved(tmp_path_factory):
 def contents(sample, path):
     if sample == "policy.csv":
         return read_policy(path, load(DATA / "mdp.csv"))
+    if sample == "first_values.csv":
+        return initial_values(path, load(DATA / "mdp.csv"), by_action=True)[1]
     return dataclasses.asdict(load(path))
 
 
@@ -83,7 +86,13 @@ TABLES = {
     [("maze.txt", name) for name in ANY_FILE]
     + [
         (sample, name)
-        for sample in ("mdp.csv", "episodes.csv", "policy.csv")
+        for sample in (
+            "mdp.csv",
+            "episodes.csv",
+            "policy.csv",
+            "transitions.csv",
+            "first_values.csv",
+        )
         for name in ANY_FILE | TABLES
     ],
 )
@@ -208,11 +217,22 @@ def test_walls_block_and_any_goal_will_do(saved):
     [
         (" \n", "is empty"),
         (MDP, "line 1: there are no rows"),
-        ("s,a,r\n1,2,3\n", "line 1: expected the header"),
+        ("x,y,z\n1,2,3\n", "line 1: expected the header"),
+        ("s,a,r\n1,2,3\n", "line 1: the steps need an episode, next_state or done column"),
         (MDP.replace("reward,", ""), "line 1: there is no reward column"),
         ("episode,state,reward,reward\n", "line 1: there are two columns named reward"),
-        ("episode,state,reward,done\n", "line 1: unknown column 'done'. Did you mean terminated?"),
-        ("episode,state,actions,reward\n", "Did you mean action?"),
+        ("episode,state,reward,terminatd\n", "column 'terminatd'. Did you mean terminated?"),
+        ("episode,state,acton,reward\n", "Did you mean action?"),
+        ("epsiode,state,reward,next_state\n", "Did you mean episode?"),
+        ("state,next_state,probabilty,reward\n", "Did you mean probability?"),
+        ("s,sp,p,r\nup,Up,1,0\n", "line 2: next_state 'Up' has no rows, and looks like the state"),
+        ("s,sp,p,r\nA,B,0.5,0\n", "line 2: the probabilities of state 'A' sum to 0.5"),
+        ("s,r,sp,done\n1,0,2.0,0\n2,1,,1\n", "line 2: next_state '2.0' has no rows, and looks"),
+        ("s,r,sp,done\nA,0,,0\nB,1,C,1\n", "line 2: the next_state is missing"),
+        ("s,r,done\nA,0,0\nB,1,0\n", "line 3: the episode stops without terminating"),
+        ("s,r,sp,done\nA,0,B,perhaps\n", "line 2: done 'perhaps' is neither true nor false"),
+        ("S,F,F\nF,,G\n", "line 2: '' in column 2 is not a cell"),
+        ("SH\nHG\n", "line 2: the goal in column 2 cannot be reached"),
         ((LOG + "1,A,x,0\n1,é,x,0\n").encode("cp1252"), "line 3: this is not UTF-8"),
         (LOG.encode("utf-16"), "Save the file as UTF-8"),
         (MDP + "\na,x,a,0.5,0,0\na,x,a,0.4,0,0\n", "line 3: the probabilities of action 'x' in"),

@@ -5,6 +5,7 @@ algo:
   name: glie_mc
   kind: control
   function: control.glie_mc
+  needs: [order, episodes]
   about: Monte Carlo control
   rule: "Q(S,A) ← Q(S,A) + α [G − Q(S,A)]"
 alpha: 1/N

@@ -5,5 +5,6 @@ algo:
   name: nstep_sarsa
   kind: control
   function: control.nstep_sarsa
+  needs: [order]
   about: n-step SARSA
   rule: "Q(S,A) ← Q(S,A) + α [R₁ + γ R₂ + … + γⁿ⁻¹ Rₙ + γⁿ Q(Sₙ,Aₙ) − Q(S,A)]"

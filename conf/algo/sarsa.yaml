@@ -5,5 +5,6 @@ algo:
   name: sarsa
   kind: control
   function: control.sarsa
+  needs: [order]
   about: On-policy one-step control
   rule: "Q(S,A) ← Q(S,A) + α [R + γ Q(S′,A′) − Q(S,A)]"

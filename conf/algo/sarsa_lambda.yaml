@@ -5,5 +5,6 @@ algo:
   name: sarsa_lambda
   kind: control
   function: control.sarsa_lambda
+  needs: [order]
   about: SARSA(lambda), backward view
   rule: "δ = R + γ Q(S′,A′) − Q(S,A); z ← γλ z; z(S,A) ← z(S,A) + 1; Q ← Q + α δ z"

@@ -3,5 +3,6 @@ algo:
   name: true_online_td
   kind: prediction
   function: prediction.true_online_td
+  needs: [order]
   about: TD(lambda) with dutch traces
   rule: "z ← γλ z; z(S) ← z(S) + 1 − α z(S); Δ = V(S) − (V(S) before the last update); V ← V + α (δ + Δ) z; V(S) ← V(S) − α Δ"

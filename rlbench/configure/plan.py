@@ -20,14 +20,14 @@ from rlbench.configure.setting import Setting, cells_of, name_of
 from rlbench.engine.family import Asked, Method
 from rlbench.engine.generators import seeded_imports
 from rlbench.engine.keys import ARM_KEYS, MAX_RUNS, MEANINGS, OPTION_KEYS, checked, spelled
-from rlbench.envs.catalog import config_for, load_problem, options_of
+from rlbench.envs.catalog import config_for, is_object, load_problem, options_of
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, UnknownEnvironment, suggest
 from rlbench.families import FAMILIES, KEYS, family_of, own_method
 
 MAX_SETTINGS = 100_000
-# These configs serve env=FILE and env=ID, and are no environments themselves.
-TEMPLATES = ("mdp_file", "episode_file", "grid_file", "gymnasium")
+# These configs serve env=FILE, env=ID and objects, and are no environments themselves.
+TEMPLATES = ("mdp_file", "episode_file", "grid_file", "lake_file", "arrays", "gymnasium")
 _TASK = ("gamma", "episodes", "max_episode_steps")
 _OTHER_NAMES = MEANINGS | {"lambda": "lam", "runs": "seeds", "timesteps": "steps"}
 
@@ -209,13 +209,17 @@ class _Planner:
         return self.own_methods[algo]
 
     def _name(self, source: Any) -> str:
-        """Functions often share a name, as lambdas do."""
-        if callable(source) and source not in self.function_names:
+        """Functions often share a name, as lambdas and MDPs from arrays do."""
+        if is_object(source) and source not in self.function_names:
             named = getattr(source, "func", source)  # a partial
-            name = getattr(named, "__name__", type(source).__name__)
+            name = (
+                getattr(named, "__name__", type(source).__name__)
+                if callable(source)
+                else str(source)
+            )
             is_taken = name in self.function_names.values()
             self.function_names[source] = name + f"_{len(self.function_names) + 1}" * is_taken
-        return self.function_names[source] if callable(source) else spelled(source)
+        return self.function_names[source] if is_object(source) else spelled(source)
 
     def _template_for(self, source: Any) -> str:
         try:

@@ -15,7 +15,15 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep
 from hydra.errors import HydraException
 
+from rlbench.configure.mappings import (
+    MAPPING_KEYS,
+    abridged_mapping,
+    number_or_text,
+    parse_states,
+    with_text_keys,
+)
 from rlbench.engine.keys import MAX_RUNS, spelled
+from rlbench.envs.catalog import is_object
 from rlbench.errors import InputError
 from rlbench.families import KEYS
 
@@ -27,6 +35,7 @@ _TEXT_KEYS = {"algo", "env", "experiment", "env.start", *(k for k in KEYS if KEY
 LIST_KEYS = {"env.bins", "env.low", "env.high", "env.desc", "env.reward_schedule"}
 LIST_KEYS |= {key for key in KEYS if KEYS[key].is_list}
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag)\(.*\)")
+_NAMES_A_FILE = re.compile(r"\.[A-Za-z]{2}\w*(,|$)")
 _SWEPT = "hydra.sweeper.params."
 _HYDRA_KEYS = {"hydra.run.dir": "out", "hydra.sweep.dir": "out", "hydra.launcher.n_jobs": "n_jobs"}
 
@@ -73,7 +82,7 @@ def abridged(values: list[Any]) -> str:
     if isinstance(values[0], Glob):
         return f"glob({','.join(values[0].include)})"
     shown = values if len(values) <= 12 else [*values[:2], "...", values[-1]]
-    return ",".join(map(spelled, shown))
+    return ",".join(abridged_mapping(v) if isinstance(v, dict) else spelled(v) for v in shown)
 
 
 def from_overrides(overrides: Iterable[str], multirun: bool = True) -> Grid:
@@ -87,7 +96,9 @@ def from_overrides(overrides: Iterable[str], multirun: bool = True) -> Grid:
         if key.startswith(("hydra.", "hydra/")):
             key, values = _translate_hydra(key, values)
         if key in grid:
-            raise InputError(f"{key} is given twice. To sweep it, write -m {key}=A,B.")
+            braces = " Put a value with braces in quotes, or the shell splits it."
+            advice = f"To sweep it, write -m {key}=A,B.{braces * (key in MAPPING_KEYS)}"
+            raise InputError(f"{key} is given twice. {advice}")
         _refuse_repeats(key, values)
         if not multirun and (len(values) > 1 or isinstance(values[0], Glob)):
             instead = _one_value(key, values, override)
@@ -132,6 +143,10 @@ def _one_value(key: str, values: list[Any], override: str) -> str:
     """How to write the single value that a comma may have been meant as."""
     if key in (*LIST_KEYS, "measure"):
         return f", or write {key}={spelled(values)} for one list"
+    if key == "env.start":
+        several = override.partition("=")[2]
+        several = f"{{{several}}}" if ":" in several else f"[{several}]"
+        return f", or write 'env.start={several}' for several starts"
     if re.search(r"=-?0,[0-9]+$", override):
         return f", or write {override.replace(',', '.')} for a decimal"
     return ""
@@ -145,8 +160,10 @@ def from_keywords(keywords: Mapping[str, Any]) -> Grid:
             raise InputError(f"{spelled(key)} is not a key.")
         if key == "env" and isinstance(given, Mapping):
             raise InputError("env takes a name. Give each option as a key of its own: env.size.")
-        if key in _TEXT_KEYS and getattr(given, "ndim", 0) > 1:
+        if key in (*_TEXT_KEYS, "init") and getattr(given, "ndim", 0) > 1:
             raise InputError(f"{key} takes a name or a file, not a table. Save it as a CSV.")
+        if key in MAPPING_KEYS and hasattr(given, "to_dict"):  # a Series, which is not to be swept
+            given = given.to_dict()
         if isinstance(given, str) and _is_override_text(key, given):
             values = _parse(f"{key}={given}")[1]
         elif isinstance(given, Iterable) and not isinstance(given, str | Mapping):
@@ -157,6 +174,8 @@ def from_keywords(keywords: Mapping[str, Any]) -> Grid:
                 values = [values]
         else:
             values = [_plain(given)]
+        if key in MAPPING_KEYS:
+            values = list(map(_plain_mapping, values))
         _refuse_repeats(key, values)
         grid[key] = values
     return grid
@@ -180,6 +199,12 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _plain_mapping(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return _plain(value)
+    return {key: _plain_mapping(each) for key, each in with_text_keys(value).items()}
+
+
 def _parse(override: str) -> tuple[str, list[Any]]:
     left, equals, right = override.partition("=")
     key = left.lstrip("+")
@@ -187,13 +212,18 @@ def _parse(override: str) -> tuple[str, list[Any]]:
         raise InputError(f"{override}: keys cannot be deleted. Leave it out to use its default.")
     if not equals or not key or not right:
         raise InputError(f"{override!r} is not of the form key=value. See --help.")
-    if key in _TEXT_KEYS and right[0] not in "'\"[" and not _SWEEP_FUNCTION.fullmatch(right):
+    if key == "env.start" and right[0] in "{[" and "${" not in right:
+        return key, parse_states(key, right)
+    is_text = key in _TEXT_KEYS or (key == "init" and _NAMES_A_FILE.search(right))
+    if is_text and right[0] not in "'\"[" and not _SWEEP_FUNCTION.fullmatch(right):
         is_file = os.path.exists(re.sub(r":\w+$", "", right))  # noqa: PTH110, as Path's can raise
         is_whole = key == "out" or "${" in right or is_file
         names = [right] if is_whole else [name.strip() for name in right.split(",")]
-        return key, [None if name == "null" else name for name in names]
+        read = number_or_text if key == "init" else str
+        return key, [None if name == "null" else read(name) for name in names]
     try:
-        return key, _values(_parser(key).parse_override(f"{key}={right}"))
+        values = _values(_parser(key).parse_override(f"{key}={right}"))
+        return key, list(map(_plain_mapping, values)) if key in MAPPING_KEYS else values
     except (HydraException, ArithmeticError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"Cannot read {override}: {reason}. Put text in quotes.") from None
@@ -264,7 +294,7 @@ def _refuse_repeats(key: str, values: list[Any]) -> None:
         raise InputError(f"{key} has no values.")
     seen = set()
     for value in values:
-        mark = id(value) if callable(value) else spelled(value)
+        mark = id(value) if is_object(value) else spelled(value)
         if mark in seen:
             advice = f"For one list, write {key}={spelled(values)}" if key in LIST_KEYS else ""
             raise InputError(f"{key} repeats {spelled(value)}. {advice or 'Give each value once'}.")

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Ints
+from rlbench.configure.mappings import MAPPING_KEYS, abridged_mapping
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.family import Method
 from rlbench.engine.generators import seeded_imports
 from rlbench.engine.keys import Key, spelled
 from rlbench.engine.locations import LOADED, is_own_file, own_modules
+from rlbench.envs.catalog import is_object
 from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.sources import digest
@@ -55,8 +57,8 @@ class Setting:
 
     @property
     def from_python(self) -> list[str]:
-        """The keys that were given as functions, which no override can name again."""
-        given = {"algo": self.method.is_from_python, "env": callable(self.env.get("source"))}
+        """The keys that were given as objects, which no override can name again."""
+        given = {"algo": self.method.is_from_python, "env": is_object(self.env.get("source"))}
         return [key for key in given if given[key]]
 
     @property
@@ -78,6 +80,9 @@ class Setting:
 def cells_of(description: Keys, columns: list[str]) -> dict[str, Any]:
     """How a setting stands in the tables."""
     cells = {key: description.get(key) for key in columns}
+    for key in MAPPING_KEYS.intersection(columns):
+        if isinstance(mapping := cells[key], dict):
+            cells[key] = abridged_mapping(mapping)
     return cells | {"algo": description.get("label") or description["algo"]}
 
 

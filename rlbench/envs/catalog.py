@@ -1,20 +1,18 @@
 """From the `env:` node of a configuration to a problem."""
 
-import dataclasses
 import inspect
 import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from rlbench.envs.files import existing_file, file_format
 from rlbench.envs.horizon import with_horizon
 from rlbench.envs.model import Mdp, Problem
-from rlbench.envs.options import Between, as_name, builder_named, checked, in_range
+from rlbench.envs.options import Between, builder_named, checked, in_range
+from rlbench.envs.starts import starting_at
 from rlbench.envs.tables import MAX_STATES
-from rlbench.errors import InputError, suggest
+from rlbench.errors import InputError
 
 
 def load_problem(options: Mapping[str, Any]) -> Problem:
@@ -28,7 +26,9 @@ def load_problem(options: Mapping[str, Any]) -> Problem:
         horizon = in_range("horizon", horizon, int, Between(1, MAX_STATES - 1))
     problem = builder(**checked(builder, given, name))
     if start is not None:
-        problem = _starting_at(problem, as_name(start), name)
+        if not isinstance(problem, Mdp):
+            raise InputError(f"env.start needs a table of transitions, and {name} has none.")
+        problem = starting_at(problem, start, name)
     if horizon is None:
         return problem
     if not isinstance(problem, Mdp):
@@ -60,7 +60,7 @@ def options_of(options: Mapping[str, Any]) -> list[str]:
         makers += [creator_of(options["source"])]
     found = [each for maker in makers for each in inspect.signature(maker).parameters.values()]
     names = [each.name for each in found if each.kind != each.VAR_KEYWORD]
-    names += ["start", "horizon", *["mask"] * (len(makers) > 1)]
+    names += ["start", "horizon", *["mask", "table"] * (len(makers) > 1)]
     return [name for name in names if name != "source"]
 
 
@@ -73,8 +73,15 @@ def gymnasium_entry(config: dict[str, Any], render_mode: str | None = None, **op
     return MdpEnv(mdp)
 
 
+def is_object(source: Any) -> bool:
+    """Whether it is a function or an MDP from Python, which no override can name again."""
+    return callable(source) or isinstance(source, Mdp)
+
+
 def config_for(source: Any) -> str:
-    """The name of the config in conf/env that serves a file, a Gymnasium id or a factory."""
+    """The name of the config in conf/env that serves a file, a Gymnasium id or an object."""
+    if isinstance(source, Mdp):
+        return "arrays"
     if isinstance(source, str) and re.search(r"\.py(:[\w-]*)?$", source):
         raise InputError(
             f"env={source} is Python code. Have the module call gymnasium.register, and give "
@@ -88,8 +95,8 @@ def config_for(source: Any) -> str:
         find_spec(source)
     elif not callable(source):
         raise InputError(
-            "env must be a name, a file or a function that returns a Gymnasium environment, "
-            f"such as `lambda: gymnasium.make(ID)`, not {source!r}."
+            "env must be a name, a file, rlbench.Mdp.from_arrays(P, R), or a function that returns "
+            f"a Gymnasium environment, such as `lambda: gymnasium.make(ID)`, not {source!r}."
         )
     return "gymnasium"
 
@@ -98,17 +105,3 @@ def _is_path(source: str) -> bool:
     """Ids may hold dots and slashes too, as in `my.package:Group/Task-v0`."""
     looks_like_one = re.search(r"^[.~/]|[/\\]$|\.[A-Za-z]\w*$", source)
     return bool(looks_like_one) or os.path.isfile(source)  # noqa: PTH113 (never raises)
-
-
-def _starting_at(problem: Problem, start: str, name: str) -> Mdp:
-    if not isinstance(problem, Mdp):
-        raise InputError(f"env.start needs a table of transitions, and {name} has none.")
-    if start not in problem.states:
-        hint = suggest(start, problem.states)
-        raise InputError(f"env.start: {name} has no state {start!r}. {hint}")
-    index = problem.states.index(start)
-    if not problem.action_counts[index]:
-        raise InputError(f"env.start: {start!r} has no actions, so no episode can start there.")
-    chances = np.zeros(len(problem.states))
-    chances[index] = 1.0
-    return dataclasses.replace(problem, start=chances, make=None)

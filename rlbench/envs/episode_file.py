@@ -1,4 +1,4 @@
-"""Reads logged episodes from a CSV with one row for each step."""
+"""Reads a log from a CSV with one row for each step: episodes, or transitions without any."""
 
 from typing import Any
 
@@ -8,38 +8,30 @@ from rlbench.arrays import Bools, Ints
 from rlbench.envs.model import Log
 from rlbench.envs.options import as_name
 from rlbench.envs.sheet import Sheet
-from rlbench.envs.tables import END, ONLY_ACTION, check_size, every_action
+from rlbench.envs.tables import END, check_size, every_action
+from rlbench.envs.transitions import flagged_endings, split_transitions
 from rlbench.errors import InputError
 
 
-def read_episodes(source: Any, actions: Any = None) -> Log:
-    """`actions` lists actions that the agent had, besides those that the log shows."""
-    optional = ("action", "next_state", "terminated", "truncated")
-    sheet = Sheet(source, ("episode", "state", "reward"), optional)
+def read_episodes(source: Any, actions: Any = None, in_order: bool = False) -> Log:
+    """`actions` lists actions that the agent had, besides those that the log shows.
+
+    `in_order` says that where one transition does not lead to the next, an episode was cut short.
+    """
+    optional = ("episode", "action", "next_state", "terminated", "truncated", "done")
+    sheet = Sheet(source, ("state", "reward"), optional)
     reward = sheet.numbers("reward")
-    is_last = _last_steps(sheet)
     action_names, action = _actions(sheet, actions)
 
     has_next = sheet.has("next_state")
     states, visits = sheet.names("state", "next_state") if has_next else sheet.names("state")
     sheet.warn_of_lookalikes(states, visits)
-    state, next_state = visits[0], visits[1] if has_next else np.full(sheet.rows, -1)
-    sheet.refuse(
-        ~is_last & (next_state >= 0) & (next_state != np.roll(state, -1)),
-        lambda row: (
-            f"next_state is {states[next_state[row]]!r}, "
-            f"but the episode goes on from {states[state[row + 1]]!r}."
-        ),
-    )
-
-    ends, is_said = _endings(sheet, is_last)
-    sheet.refuse(
-        is_last & ~is_said & np.isin(next_state, state),
-        lambda row: (
-            f"the episode stops in {states[next_state[row]]!r}, where others go on. Say in a "
-            "terminated column whether it ended there (true) or was cut short (false)."
-        ),
-    )
+    visits = visits if has_next else np.vstack([visits, np.full(sheet.rows, -1)])
+    state, next_state = visits
+    if sheet.has("episode"):
+        (is_last, ends), lacks = _split_episodes(sheet, states, visits), dict[str, str]()
+    else:
+        is_last, ends, lacks = split_transitions(sheet, states, visits, reward, in_order)
     sheet.refuse(
         is_last & ~ends & (next_state < 0),
         lambda _: "the episode stops without terminating, so it needs a next_state.",
@@ -64,20 +56,35 @@ def read_episodes(source: Any, actions: Any = None) -> Log:
         last_state=last_state,
         terminated=terminated,
         has_actions=sheet.has("action"),
+        lacks=lacks,
     )
 
 
-def _endings(sheet: Sheet, is_last: Bools) -> tuple[Bools, Bools]:
-    """The rows that terminate, and those for which the file says. As in Gymnasium, that wins."""
-    ends, is_said = is_last, np.zeros_like(is_last)
-    for column, means_end in (("truncated", False), ("terminated", True)):
-        if sheet.has(column):
-            flags, is_filled = sheet.flags(column, if_empty=False), ~sheet.empty(column)
-            cause = f"{column} is true, but the episode goes on."
-            sheet.refuse(flags & ~is_last, lambda _, cause=cause: cause)  # type: ignore[misc]
-            ends = np.where(is_filled, is_last & (flags == means_end), ends)
-            is_said = is_said | is_filled
-    return ends, is_said
+def _split_episodes(sheet: Sheet, states: list[str], visits: Ints) -> tuple[Bools, Bools]:
+    """The rows that are their episode's last, and those that terminate it."""
+    is_last, (state, next_state) = _last_steps(sheet), visits
+    sheet.refuse(
+        ~is_last & (next_state >= 0) & (next_state != np.roll(state, -1)),
+        lambda row: (
+            f"next_state is {states[next_state[row]]!r}, "
+            f"but the episode goes on from {states[state[row + 1]]!r}."
+        ),
+    )
+    flags, ends, is_said = flagged_endings(sheet)
+    for column, is_true in flags.items():
+        cause = f"{column} is true, but the episode goes on."
+        sheet.refuse(is_true & ~is_last, lambda _, cause=cause: cause)  # type: ignore[misc]
+    if "truncated" in flags:  # a last row that was not cut short has terminated
+        is_open = ~is_said & ~sheet.empty("truncated")
+        ends, is_said = ends | is_open, is_said | is_open
+    sheet.refuse(
+        is_last & ~is_said & np.isin(next_state, state),
+        lambda row: (
+            f"the episode stops in {states[next_state[row]]!r}, where others go on. Say in a "
+            "terminated column whether it ended there (true) or was cut short (false)."
+        ),
+    )
+    return is_last, is_last & (ends | ~is_said)
 
 
 def _last_steps(sheet: Sheet) -> Bools:
@@ -101,15 +108,12 @@ def _last_steps(sheet: Sheet) -> Bools:
 
 
 def _actions(sheet: Sheet, listed: Any) -> tuple[tuple[str, ...], Ints]:
-    if not sheet.has("action"):
-        if listed is not None:
-            raise InputError(f"env.actions is given, but {sheet.path} has no actions.")
-        return (ONLY_ACTION,), np.zeros(sheet.rows, dtype=np.int64)
+    if listed is not None and not sheet.has("action"):
+        raise InputError(f"env.actions is given, but {sheet.path} has no actions.")
     if not isinstance(listed, list | tuple | None):
         raise InputError(f"env.actions must be a list such as [left,right], not {listed!r}.")
-    names, choices = sheet.names("action")
-    sheet.warn_of_lookalikes(names, choices)
-    return tuple(dict.fromkeys([*names, *map(as_name, listed or ())])), choices[0]
+    names, action = sheet.actions()
+    return tuple(dict.fromkeys([*names, *map(as_name, listed or ())])), action
 
 
 def _unused_name(states: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Opens a user's file, finds its header, and tells which format it is in."""
 
 import csv
+import difflib
 import glob
 import os
 import re
@@ -14,6 +15,8 @@ MAX_BYTES = 1_000_000_000
 HEAD = 65_536  # characters searched for the header
 MDP_COLUMNS = ("state", "action", "next_state", "probability", "reward", "terminated")
 EPISODE_COLUMNS = ("episode", "state", "action", "reward")
+TRANSITION_COLUMNS = ("state", "action", "reward", "next_state", "done")
+SEPARATORS = ",;\t"
 _SAVE_AS = "Save the file as UTF-8 ('CSV UTF-8' in a spreadsheet)."
 _COLUMNS = {name.replace("_", ""): name for name in (*MDP_COLUMNS, "episode", "reward_sd")}
 _COLUMNS |= {  # in French, as the slides are
@@ -28,6 +31,21 @@ _COLUMNS |= dict.fromkeys(  # as Gymnasium, D4RL and Stable-Baselines3 call a ti
     ("truncated", "truncation", "truncations", "trunc", "istruncated", "timelimit.truncated"),
     "truncated",
 ) | dict.fromkeys(("timeout", "timeouts", "timedout", "istimeout", "cut"), "truncated")
+# These could also be columns of no interest, so each counts only where no better name stands.
+_OTHER_NAMES = {
+    "episode": "episodes ep episodeid",
+    "state": "states s st obs observation observations",
+    "action": "actions a at act",
+    "reward": "rewards r rt rt+1 rew",
+    "next_state": "nextstates sp s' s′ s’ s2 st+1 snext nexts sprime newstate statenext nextobs "
+    "obsnext nextobservation nextobservations",
+    "probability": "probabilities p pr prob proba chance p(s'|s,a) transitionprob "
+    "transitionprobability",
+    "terminated": "terminal terminals termination terminations isterminal",
+    "done": "done dones isdone",
+    "value": "value values valeur v q v(s) q(s,a) qvalue",
+}
+_KNOWN = {*_COLUMNS, *" ".join(_OTHER_NAMES.values()).split()}
 
 
 class Header(NamedTuple):
@@ -84,26 +102,42 @@ def unaccented(text: str) -> str:
 def find_header(text: str) -> Header | None:
     """The first line that names two known columns. A title or notes may stand above it."""
     for number, line in enumerate(text[:HEAD].split("\n")[:100], start=1):
-        for separator in ",;\t":
+        for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             plain = [re.sub(r"[\s_-]", "", unaccented(cell)).lower() for cell in cells]
-            if len(_COLUMNS.keys() & plain) >= 2:
-                return Header(number, separator, [_COLUMNS.get(name, name) for name in plain])
+            if len(_KNOWN.intersection(plain)) >= 2:
+                return Header(number, separator, _columns(plain))
     return None
+
+
+def _columns(cells: list[str]) -> list[str]:
+    columns = [_COLUMNS.get(cell, cell) for cell in cells]
+    for column, others in _OTHER_NAMES.items():
+        if found := next((name for name in (column, *others.split()) if name in columns), None):
+            columns = [column if name == found else name for name in columns]
+    return columns
 
 
 def file_format(path: Path) -> str:
     """The name of the config that reads this file."""
     text = read_text(path, peek=True)
-    if header := find_header(text):
-        columns = set(header.columns)
-        is_mdp = "episode" not in columns and columns & {"probability", "next_state"}
-        return "mdp_file" if is_mdp else "episode_file"
-    if re.search("[,;]", text.lstrip().partition("\n")[0]):
-        raise at(
-            path,
-            1,
-            f"expected the header {','.join(MDP_COLUMNS)} for an MDP, "
-            f"or {','.join(EPISODE_COLUMNS)} for episodes.",
-        )
-    return "grid_file"
+    has_words = re.search(rf'[^\s{SEPARATORS}"]{{2}}', text)  # else a map, one letter to a cell
+    if has_words or "S" not in text:
+        if header := find_header(text):
+            return "mdp_file" if _is_mdp(header.columns) else "episode_file"
+        if re.search("[,;]", text.lstrip().partition("\n")[0]):
+            raise at(
+                path,
+                1,
+                f"expected the header {','.join(MDP_COLUMNS)} for an MDP, "
+                f"{','.join(EPISODE_COLUMNS)} for episodes, "
+                f"or {','.join(TRANSITION_COLUMNS)} for transitions.",
+            )
+    text = read_text(path)
+    return "lake_file" if "H" in text or ("F" in text and "." not in text) else "grid_file"
+
+
+def _is_mdp(columns: list[str]) -> bool:
+    """A misspelt probability counts too, lest the outcomes be taken for steps that happened."""
+    is_near = bool(difflib.get_close_matches("probability", columns, cutoff=0.8))
+    return is_near and "episode" not in columns

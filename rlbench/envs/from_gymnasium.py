@@ -38,6 +38,7 @@ _STEP_FOR_STEP = (
     gymnasium.RewardWrapper.step,
     gymnasium.ActionWrapper.step,
 )
+_OURS = ("bins", "mask", "table")
 _REWARDS = {"CartPoleEnv": (1.0, 1.0), "MountainCarEnv": (-1.0, -1.0), "AcrobotEnv": (-1.0, 0.0)}
 _CONTINUOUS = (
     "Its observations are continuous, and a table needs states. "
@@ -76,11 +77,7 @@ def gymnasium_problem(
     source: Any, bins: Any = None, low: Any = None, high: Any = None, **keywords: Any
 ) -> Problem:
     """An Mdp where the environment's table is the whole truth, and otherwise Stepped."""
-    mask = None
-    if "mask" in keywords and "mask" not in inspect.signature(creator_of(source)).parameters:
-        mask = keywords.pop("mask")
-    if not isinstance(mask, bool | None):
-        raise InputError(f"env.mask must be true or false, not {mask!r}.")
+    mask, table = _our_flag("mask", source, keywords), _our_flag("table", source, keywords)
     name, factory = _factory(source, keywords)
     with closing(_made(factory, name)) as env, closing(_made(factory, name)) as twin:
         if env.unwrapped is twin.unwrapped:
@@ -94,9 +91,17 @@ def gymnasium_problem(
         layers = layers_of(env)
         limits = [each._max_episode_steps for each in layers if type(each) is wrappers.TimeLimit]
         time_limit = min(limits, default=None)
-        if all(type(layer) in _BOOKKEEPING for layer in layers) and (
-            mdp := _table(env.unwrapped, twin.unwrapped, name, bool(mask))
-        ):
+        is_plain, mdp = all(type(layer) in _BOOKKEEPING for layer in layers), None
+        if is_plain and table is not False:
+            mdp = _table(env.unwrapped, twin.unwrapped, name, bool(mask))
+        if table and not mdp:
+            from rlbench.envs.own_table import checked_table  # scipy.stats is slow to import
+
+            _refuse_another_table(env.unwrapped, twin.unwrapped, name)
+            mdp = _attempt(
+                partial(checked_table, _without_bookkeeping(env), name, bool(mask)), name
+            )
+        if mdp:
             make = None if mask else partial(_bare, factory)
             return dataclasses.replace(mdp, time_limit=time_limit or mdp.time_limit, make=make)
 
@@ -113,7 +118,6 @@ def gymnasium_problem(
                 states, encode = numbered
             except InputError as error:  # a network can take them all the same
                 why_no_states = str(error)
-        is_plain = all(type(layer) in _BOOKKEEPING for layer in layers)
         is_gymnasiums = is_plain and type(env.unwrapped).__module__.startswith("gymnasium.")
         is_users = callable(source) or not is_gymnasiums
         known = _REWARDS.get(type(env.unwrapped).__name__) if not (is_users or keywords) else None
@@ -130,6 +134,15 @@ def gymnasium_problem(
             solved=_solved(env.unwrapped.spec, layers),
             rewards=known or (-np.inf, np.inf),
         )
+
+
+def _our_flag(key: str, source: Any, keywords: dict[str, Any]) -> bool | None:
+    """Takes it out of the keywords, unless the environment has an argument of that name."""
+    if key not in keywords or key in inspect.signature(creator_of(source)).parameters:
+        return None
+    if not isinstance(flag := keywords.pop(key), bool | None):
+        raise InputError(f"env.{key} must be true or false, not {flag!r}.")
+    return flag
 
 
 def _solved(spec: Any, layers: list[Any]) -> tuple[float, int | None] | None:
@@ -156,7 +169,7 @@ def _keeps_rewards(layer: Any) -> bool:
 def _factory(source: Any, keywords: dict[str, Any]) -> tuple[str, Callable[[], Any]]:
     if callable(source):
         name = getattr(source, "__name__", "The environment's factory")
-        return name, partial(source, **checked(source, keywords, name, also=("bins", "mask")))
+        return name, partial(source, **checked(source, keywords, name, also=_OURS))
     if not isinstance(source, str):
         raise InputError(
             "Give a Gymnasium id, as in env=FrozenLake-v1, or a function that returns an "
@@ -165,7 +178,7 @@ def _factory(source: Any, keywords: dict[str, Any]) -> tuple[str, Callable[[], A
     spec = find_spec(source)
     limit = keywords.pop("max_episode_steps", None)
     if (creator := creator_of(source)) is not None:
-        keywords = checked(creator, keywords, source, also=("bins", "mask", "max_episode_steps"))
+        keywords = checked(creator, keywords, source, also=(*_OURS, "max_episode_steps"))
     return source, partial(gymnasium.make, spec, limit, disable_env_checker=True, **keywords)
 
 
@@ -193,13 +206,18 @@ def _table(env: Any, twin: Any, name: str, is_masked: bool) -> Mdp | None:
         return mdp
     if not follows_its_table(env):
         return None
-    if env.P != twin.P:
+    _refuse_another_table(env, twin, name)
+    table: Mdp = _attempt(lambda: table_of(env, name, is_masked, env.initial_state_distrib), name)
+    return table
+
+
+def _refuse_another_table(env: Any, twin: Any, name: str) -> None:
+    tables = getattr(env, "P", None), getattr(twin, "P", None)
+    if not _attempt(lambda: np.all(tables[0] == tables[1]), name):
         raise InputError(
             f"{name} is different each time that it is made, so no run could be repeated. "
             "Fix its map, or the seed that draws it."
         )
-    table: Mdp = _attempt(partial(table_of, env, name, is_masked), name)
-    return table
 
 
 def _bare(factory: Callable[[], Env]) -> Env:

@@ -41,6 +41,6 @@ def with_horizon(mdp: Mdp, horizon: int, name: str) -> Mdp:
     )
 
 
-def at_every_step(mdp: Mdp, policy: Floats, horizon: int) -> Floats:
-    """A policy of `mdp` as one of its finite-horizon task."""
-    return np.pad(np.tile(policy[mdp.action_counts > 0], (horizon, 1)), ((0, 1), (0, 0)))
+def at_every_step(mdp: Mdp, table: Floats, horizon: int) -> Floats:
+    """A table [s, a] of `mdp`, such as a policy, as one of its finite-horizon task."""
+    return np.pad(np.tile(table[mdp.action_counts > 0], (horizon, 1)), ((0, 1), (0, 0)))

@@ -23,7 +23,7 @@ DEFAULT_TIME_LIMIT = 100_000  # far above the longest episodes of the built-in p
 class Grid:
     """How to draw a problem whose states are the cells of a grid."""
 
-    rows: tuple[str, ...]  # . free, # wall, S start, G goal, C cliff, H hole
+    rows: tuple[str, ...]  # . free, # wall, S start, G goal, C cliff, H hole; or a user's
     cells: Mapping[str, tuple[int, int]]  # state name -> (row, column)
     moves: Mapping[str, tuple[int, int]]  # action name -> (rows down, columns right)
     wind: tuple[int, ...] = ()  # upward, by column
@@ -98,6 +98,8 @@ class Log(Problem):
     last_state: Ints  # by episode: where its last step led, a valid index even on termination
     terminated: Bools  # by episode; false for one that was cut short
     has_actions: bool
+    # What a config's `algo.needs` may name and this log cannot give, each with the reason.
+    lacks: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

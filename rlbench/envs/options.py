@@ -5,6 +5,7 @@ import inspect
 import math
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, cast, get_args, get_origin
 
@@ -70,8 +71,12 @@ def _value(key: str, value: Any, parameter: inspect.Parameter) -> Any:
 
 
 def in_range(key: str, value: Any, kind: type, bounds: Between) -> Any:
-    """The value of `env.KEY` as an int or a float."""
+    """The value of `env.KEY` as an int or a float. Text may be a decimal, or a fraction."""
     low, high = bounds
+    if isinstance(value, str) and kind is float:
+        with suppress(ValueError, ArithmeticError):
+            top, _, bottom = value.partition("/")
+            value = float(top) / float(bottom or 1)
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)

@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.envs.files import at, existing_file, find_header, read_text
 from rlbench.envs.options import MAX_REWARD
-from rlbench.envs.tables import SUM_TOLERANCE
+from rlbench.envs.tables import ONLY_ACTION, SUM_TOLERANCE
 from rlbench.errors import InputError
 
 MAX_CELLS = 150_000_000
@@ -32,7 +32,6 @@ _FALSE = ("false", "0", "0.0", "0,0", "no", "faux", "falsch", "falso")
 _DECIMAL = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _LAST_LINE = "\x04"  # no file holds this control character
-_MISTAKEN_FOR = dict.fromkeys(("done", "dones", "isdone", "terminal", "terminals"), "terminated")
 
 
 class Sheet:
@@ -76,7 +75,11 @@ class Sheet:
         """Raise for the first wrong row, if there is one."""
         if wrong.any():
             row = int(wrong.argmax())
-            raise at(self.path, self._lines[row], cause(row))
+            raise InputError(f"{self.place(row)}: {cause(row)}")
+
+    def place(self, row: int | None = None) -> str:
+        """The file and line of a row, or of the header."""
+        return f"{self.path}, line {self._header.line if row is None else self._lines[row]}"
 
     def names(self, column: str, *more: str) -> tuple[list[str], Ints]:
         """The columns' names in order of first use, and [column, row] indices into them.
@@ -89,16 +92,38 @@ class Sheet:
         indices = np.array(coded.indices.fill_null(-1), dtype=np.int64)
         return coded.dictionary.to_pylist(), indices.reshape(-1, self.rows)
 
+    def actions(self) -> tuple[tuple[str, ...], Ints]:
+        """The names, and each row's index into them. A file that names none has one."""
+        if not self.has("action"):
+            return (ONLY_ACTION,), np.zeros(self.rows, dtype=np.int64)
+        names, choices = self.names("action")
+        self.warn_of_lookalikes(names, choices)
+        return tuple(names), choices[0]
+
     def warn_of_lookalikes(self, names: Sequence[str], indices: Ints) -> None:
         """`Left` and `left` are two names, which is more often a slip than meant."""
         first_by_look: dict[str, str] = {}
         for index, name in enumerate(names):
-            look = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-            if (first := first_by_look.setdefault(look, name)) != name:
+            if (first := first_by_look.setdefault(_look(name), name)) != name:
                 line = self._lines[(indices == index).any(axis=0).argmax()]
                 cause = f"{name!r} looks like {first!r}, but counts as another name."
                 logging.getLogger(__name__).warning("Warning: %s", at(self.path, line, cause))
                 return
+
+    def dead_ends(self, states: Sequence[str], visits: Ints, among: Bools) -> Bools:
+        """Of the rows `among`, those whose next_state has no rows. It must not be a misspelling."""
+        next_state, acting = visits[1], int(visits[0].max()) + 1  # they are numbered first
+        by_look = {_look(name): name for name in states[:acting]} if acting < len(states) else {}
+        twins = [*[""] * acting, *(by_look.get(_look(name), "") for name in states[acting:])]
+        is_dead: Bools = among & (next_state >= acting)
+        self.refuse(
+            is_dead & np.array(list(map(bool, twins)))[next_state],
+            lambda row: (
+                f"next_state {states[next_state[row]]!r} has no rows, and looks like the state "
+                f"{twins[next_state[row]]!r}. Spell them alike."
+            ),
+        )
+        return is_dead
 
     def flags(self, column: str, if_empty: Bools | bool) -> Bools:
         words = pc.utf8_lower(self._cells[column])
@@ -147,7 +172,7 @@ class Sheet:
     @cached_property
     def _decimal_marks(self) -> str:
         """The marks that can be trusted not to group thousands, going by the file's numbers."""
-        columns = self._cells.keys() & {"probability", "reward", "reward_sd"}
+        columns = self._cells.keys() & {"probability", "reward", "reward_sd", "value"}
         used = "".join(
             mark
             for mark in ".,"
@@ -171,9 +196,7 @@ class Sheet:
             if name in columns:
                 continue
             # Ignoring a misspelt optional column would silently change the result.
-            near = difflib.get_close_matches(name, others, cutoff=0.8)
-            near += [other for other in others if _MISTAKEN_FOR.get(other) == name]
-            if near:
+            if near := difflib.get_close_matches(name, others, cutoff=0.8):
                 raise at(self.path, line, f"unknown column {near[0]!r}. Did you mean {name}?")
             if name in required:
                 needs = ",".join(required)
@@ -215,6 +238,11 @@ class Sheet:
             cells.take(pa.array(first[kept] + k, mask=widths[kept] <= k)).fill_null("")
             for k in range(len(names))
         ]
+
+
+def _look(name: str) -> str:
+    """pandas writes the state 2 as 2.0 in a column that has empty cells."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
 
 
 def _ratio(text: str) -> float:

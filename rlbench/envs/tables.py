@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlbench.arrays import Ints
+from rlbench.arrays import Bools, Ints
 from rlbench.envs.model import Mdp
 from rlbench.errors import InputError
 
 MAX_STATES = 2_000_000
 MAX_ENTRIES = 20_000_000  # states x the most actions of any state: the size of a table of q
 SUM_TOLERANCE = 1e-5  # lets thirds be written to six places
-ONLY_ACTION = "step"  # of a log that names none
+ONLY_ACTION = "step"  # of a file that names none
 END = "end"  # where built-in episodes lead when no other state is the natural place
 
 
@@ -42,6 +42,11 @@ def check_size(states: int, width: int, what: str = "The problem") -> None:
 def every_action(acts: ArrayLike, width: int) -> Ints:
     """`action_ids` for a problem in which each state that acts has all the actions."""
     return np.where(np.asarray(acts)[:, None], np.arange(width, dtype=np.int64), -1)
+
+
+def absorbing(size: int, state: Ints, next_state: Ints, pays: Bools) -> Bools:
+    """The states that no outcome leaves or pays in: how a table without flags says "the end"."""
+    return np.isin(np.arange(size), state[(next_state != state) | pays], invert=True)
 
 
 def pack(

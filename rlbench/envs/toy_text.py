@@ -1,5 +1,7 @@
 """The transition tables of Gymnasium's toy text environments, where they are the whole truth."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -27,19 +29,20 @@ def runs_as(env: Any, kind: type[Any]) -> bool:
     )
 
 
-def table_of(env: Any, name: str, is_masked: bool) -> Mdp:
+def table_of(env: Any, name: str, is_masked: bool, start: Any) -> Mdp:
     """Only the states in which an episode can be keep their actions: `P` moves on from goals."""
     size, width = int(env.observation_space.n), int(env.action_space.n)
-    start = np.asarray(env.initial_state_distrib, dtype=np.float64)
-    if not _sums_to_one(start):
+    start = np.asarray(start, dtype=np.float64)
+    if start.shape != (size,) or not _sums_to_one(start):
         raise InputError(f"{name} has no start, or its start probabilities do not sum to 1.")
 
     queue = np.flatnonzero(start).tolist()
     seen, rows = set(queue), []
     for state in queue:
         has_mask = is_masked and isinstance(env, TaxiEnv)
-        for action in np.flatnonzero(env.action_mask(state)) if has_mask else range(width):
-            outcomes = env.P[state][action]
+        for action, outcomes in _moves(env.P, state, width, name):
+            if has_mask and not env.action_mask(state)[action]:
+                continue
             if not _sums_to_one([outcome[0] for outcome in outcomes]):
                 raise InputError(
                     f"{name}: the outcomes of action {action} in state {state} "
@@ -66,6 +69,20 @@ def table_of(env: Any, name: str, is_masked: bool) -> Mdp:
         **dict(zip(columns, np.array(rows, dtype=np.float64).T, strict=True)),
     )
     return replace(mdp, is_from_gymnasium=True)
+
+
+def _moves(P: Any, state: int, width: int, name: str) -> list[tuple[int, Any]]:
+    """The actions that `P` gives a state, each with its outcomes."""
+    with suppress(LookupError, TypeError):
+        row = P[state]
+        listed = row.items() if isinstance(row, Mapping) else enumerate(row)
+        moves = [(action, outcomes) for action, outcomes in listed if len(outcomes)]
+        if moves and all(0 <= a < width and set(map(len, each)) == {4} for a, each in moves):
+            return moves
+    raise InputError(
+        f"{name}: episodes reach state {state}, so P[{state}][action] must be a list of "
+        "(probability, next state, reward, terminated)."
+    )
 
 
 def _sums_to_one(chances: Any) -> bool:

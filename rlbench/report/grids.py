@@ -1,6 +1,6 @@
 """Gridworlds on an Axes. A `grid` is one of a manifest's `grids`; rows count down from the top."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.quiver import Quiver
 
 from rlbench.report.curves import drawable
+from rlbench.report.style import literal
 
 GridMap = Mapping[str, Any]  # rows, cells, moves and wind, as in envs.model.Grid
 
@@ -20,25 +21,31 @@ _FILLS = {"#": "#333333", "C": "#bbbbbb", "H": "#bbbbbb", "G": "#cdebe1"}
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
-def draw_grid(axes: Axes, grid: GridMap) -> None:
-    """The cells: walls dark, cliffs and holes grey, the start and goals lettered, wind below."""
+def draw_grid(axes: Axes, grid: GridMap, valued: Collection[str] = ()) -> None:
+    """The cells: walls dark, cliffs and holes grey, letters in their cells, and wind below.
+
+    The letters of the start and of `valued` states go in a corner, to leave room for a value.
+    """
     marks = np.array([list(row) for row in grid["rows"]])
     height, width = marks.shape
+    cornered = marks == "S"
+    for state in valued:
+        cornered[tuple(grid["cells"][state])] = True
     for mark, colour in _FILLS.items():
-        squares = np.argwhere(marks == mark)[:, None, ::-1] + _CORNERS
+        squares = np.argwhere((marks == mark) & ~cornered)[:, None, ::-1] + _CORNERS
         axes.add_collection(PolyCollection(list(squares), facecolors=colour, linewidths=0))
     is_small = max(height, width) <= MOST_LABELLED
     if max(height, width) <= 3 * MOST_LABELLED:
         ruling: dict[str, Any] = {"color": "#999999", "linewidth": 0.5}
         axes.hlines(np.arange(height + 1) - 0.5, -0.5, width - 0.5, **ruling)
         axes.vlines(np.arange(width + 1) - 0.5, -0.5, height - 0.5, **ruling)
-    for row, column in np.argwhere(np.isin(marks, list("SGCH" if is_small else "S"))):
-        letter = marks[row, column]
+    for row, column in np.argwhere(~np.isin(marks, list(".#")) if is_small else marks == "S"):
+        letter = literal(marks[row, column])
         look: dict[str, Any] = {"ha": "center", "va": "center", "color": "black"}
-        if letter == "S":  # in the corner, since the start also has a value and an arrow
+        if cornered[row, column]:
             box = {"facecolor": "white", "linewidth": 0, "pad": 0.8}
             look |= {"ha": "left", "va": "top", "fontsize": 7, "bbox": box}
-        shift = 0.44 * (letter == "S")
+        shift = 0.44 * cornered[row, column]
         axes.text(column - shift, row - shift, letter, fontweight="bold", zorder=5, **look)
     axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), aspect="equal")
     axes.set(xticks=[], yticks=[])
@@ -93,12 +100,11 @@ def greedy_actions(
 def draw_policy(
     axes: Axes, grid: GridMap, policy: Mapping[str, Sequence[str]], **look: Any
 ) -> Quiver:
-    """An arrow for each action of each state in which an agent moves."""
+    """An arrow for each action of each state."""
     arrows = [
         (*grid["cells"][state], *grid["moves"][action])
         for state, actions in policy.items()
         for action in actions
-        if grid["rows"][grid["cells"][state][0]][grid["cells"][state][1]] in ".S"
     ]
     row, column, down, right = np.array(arrows, float).reshape(-1, 4).T
     length = np.hypot(down, right) / 0.42

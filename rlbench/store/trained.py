@@ -10,7 +10,7 @@ from rlbench.errors import InputError
 from rlbench.policy import Env, Policy, policy_of
 from rlbench.store.tables import Tables
 
-_NOT_GYMNASIUMS = ("env.bins", "env.low", "env.high", "env.start", "env.mask")
+_NOT_GYMNASIUMS = ("env.bins", "env.low", "env.high", "env.start", "env.mask", "env.table")
 
 
 def trained_policy(tables: Tables, seed: int | None, setting: int, env: Env | None) -> Policy:

@@ -83,7 +83,7 @@ def stored_sweep(
         for key in entry.get("from_python", ()):
             raise InputError(
                 f"{name} cannot be rerun: {key}={entry['config'][key]} was a Python object, which "
-                "a folder does not keep. Give it as FILE.py:FUNCTION, or as a Gymnasium id."
+                "a folder does not keep. Give it as FILE.py:FUNCTION, a Gymnasium id or a file."
             )
     arms = [_arm(entry["config"]) for entry in manifest["settings"]]
     start = folder.resolve()

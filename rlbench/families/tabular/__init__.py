@@ -20,7 +20,10 @@ KEYS = {
     "trace": Key(one_of("accumulating", "replacing"), "accumulating or replacing"),
     "weighting": Key(one_of("ordinary", "weighted"), "importance sampling: ordinary or weighted"),
     **shared("policy", "behavior", "gamma"),
-    "init": Key(optional(number(-1e12, 1e12)), "initial value of every entry"),
+    "init": Key(
+        optional(number(-1e12, 1e12)),
+        "initial value of every entry, or a CSV of state[,action],value",
+    ),
     **shared("episodes", "steps", "eval_episodes", "eval_steps", "max_episode_steps"),
     "flip_at": Key(
         optional(count), "prediction: rewards change sign this far into the budget", is_task=True

@@ -1,5 +1,6 @@
 """A tabular method as a sweep sees it: its keys on a problem, and its runner."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL, PREDICTION
 from rlbench.families.tabular.algorithm import Algorithm, builtin
 from rlbench.families.tabular.control import ControlRunner
+from rlbench.families.tabular.initial import file_contents, initial_table, is_initial_table
 from rlbench.families.tabular.prediction import PredictionRunner
 from rlbench.families.tabular.runner import YIELDING, TabularRunner
 from rlbench.sources import digest
@@ -27,6 +29,8 @@ _KEYS_OF_KIND = {
 }
 _POLICIES = ("policy", "behavior")
 PLAIN_STEPS = 10_000  # so many steps of a log, in all of a method's runs, beat the compiler
+
+logger = logging.getLogger(__name__)
 
 
 class TabularMethod(Method):
@@ -41,6 +45,9 @@ class TabularMethod(Method):
         names = [name for name in _KEYS_OF_KIND[self.aim] if name not in keys]
         if isinstance(problem, Log) and "policy" in names:
             names.remove("policy")  # whatever policy made the log is the one evaluated
+        if "init" in names and is_initial_table(asked.config["init"]):
+            names.remove("init")
+            keys["init"] = asked.config["init"]
         keys |= self.values([*names, *self._set_by_choice(problem, asked)], asked)
         if "steps" in keys and "steps" not in asked.taken:
             del keys["episodes"]
@@ -75,6 +82,9 @@ class TabularMethod(Method):
     def _complete_for_log(self, log: Log, keys: dict[str, Any]) -> None:
         if not log.has_actions and (self.aim == CONTROL or "behavior" in keys):
             raise InputError(f"algo={self.name} needs actions, and these episodes have none.")
+        for need in self.node.get("needs", ()):
+            if need in log.lacks and (need != "discount" or keys["gamma"] == 1):
+                raise InputError(f"algo={self.name} needs {log.lacks[need]}")
         if keys.get("behavior", "") is None:
             raise InputError(
                 f"algo={self.name} needs the policy that made these episodes. "
@@ -91,6 +101,8 @@ class TabularMethod(Method):
 
     def runner(self, problem: Problem, keys: Keys) -> Runner:
         keys = {**keys, **{key: policy_named(problem, key, keys.get(key)) for key in _POLICIES}}
+        if is_initial_table(keys["init"]):
+            problem, keys["init"] = initial_table(keys["init"], problem, self.aim == CONTROL)
         make = PredictionRunner if self.aim == PREDICTION else ControlRunner
         return make(self.algorithm, problem, keys, self._reported(problem, keys))
 
@@ -99,7 +111,7 @@ class TabularMethod(Method):
 
     def inputs(self, problem: Problem, keys: Keys) -> str:
         policies = [policy_named(problem, key, keys.get(key)) for key in _POLICIES]
-        return digest(self.algorithm.identity, str(policies))
+        return digest(self.algorithm.identity, str(policies), file_contents(keys["init"]))
 
     def prepare(self, runs: Sequence[tuple[Runner, Ints]]) -> None:
         on_logs = [(r, seeds) for r, seeds in runs if isinstance(r.problem, Log)]
@@ -107,3 +119,9 @@ class TabularMethod(Method):
         for runner, _ in on_logs:
             assert isinstance(runner, TabularRunner)
             runner.is_worth_compiling = steps > PLAIN_STEPS
+        if self.is_users and any("order" in getattr(r.problem, "lacks", ()) for r, _ in runs):
+            logger.warning(
+                "Warning: the log's rows are in no order, so %s gets one step at a time. That is "
+                "right for TD(0) and Q-learning, but not for SARSA, traces or Monte Carlo.",
+                self.name,
+            )

@@ -49,7 +49,10 @@ class Played:
 
 
 class TabularRunner(Runner):
-    """`keys` holds policies as PolicyNames. `reported` are the metrics of a user's function."""
+    """`keys` holds policies as PolicyNames, and an initial table as an array.
+
+    `reported` are the metrics of a user's function.
+    """
 
     lists_updates = True
 
@@ -169,7 +172,8 @@ class TabularRunner(Runner):
         return ByEpisode()
 
     def _is_sound(self, values: Floats) -> Bools:
-        return truth.is_sound(self.problem, values, abs(self.keys["init"] or 0))
+        init = 0 if self.keys["init"] is None else self.keys["init"]
+        return truth.is_sound(self.problem, values, np.abs(init).max())
 
     @abstractmethod
     def _meter(self, runs: int) -> Meter: ...

@@ -96,7 +96,7 @@ class Workspace:
         self.estimates.append(table)
         if len(self.memory):
             # Terminal entries hold `init` too, so that a missing terminal case shows.
-            table.T[:] = problem.initial_values if init is None else init
+            table.T[:] = np.asarray(problem.initial_values if init is None else init).T
             if table.ndim == 2:
                 table[~problem.legal & problem.legal[:, :1]] = -np.inf
         return table

@@ -113,14 +113,10 @@ def _exact_maps(shown: Shown) -> list[Map]:
     ]
 
 
-def _by_state(grid: GridMap, entries: Entries, values: Floats) -> dict[str, float]:
-    """Each state's highest value, for the cells in which an agent moves."""
+def _by_state(entries: Entries, values: Floats) -> dict[str, float]:
+    """Each state's highest value."""
     pairs = bunched(zip(entries.states, values, strict=True), lambda pair: pair[0])
-    return {
-        state: float(np.max([value for _, value in pairs[state]]))
-        for state, (row, column) in grid["cells"].items()
-        if state in pairs and grid["rows"][row][column] in ".S"
-    }
+    return {state: float(np.max([value for _, value in pairs[state]])) for state in pairs}
 
 
 def _draw_maps(
@@ -132,15 +128,15 @@ def _draw_maps(
     part: SubFigure,
 ) -> None:
     """The colours span the values of `scaled`."""
-    span = finite([list(_by_state(grid, *one[1:]).values()) for one in scaled])
+    span = finite([list(_by_state(*one[1:]).values()) for one in scaled])
     limits = (span.min(), span.max()) if len(span) else None
     shape = (len(maps), 1 + has_arrows)
     panels = part.subplots(*shape[:: 1 if is_wide else -1], squeeze=False)
     for (title, entries, values), row in zip(maps, panels if is_wide else panels.T, strict=True):
         for axes in row:
-            draw_grid(axes, grid)
+            draw_grid(axes, grid, set(entries.states))
         row[0].set_title(title, fontsize="small")
-        image = draw_values(row[0], grid, _by_state(grid, entries, values), limits)
+        image = draw_values(row[0], grid, _by_state(entries, values), limits)
         if has_arrows and entries.actions is not None:
             row[1].set_title(f"{title}: greedy" if is_wide else "greedy actions", fontsize="small")
             policy = greedy_actions(entries.states, entries.actions, values)
