@@ -109,7 +109,16 @@ def boxed(matrices):
     [P, P.tolist(), tuple(map(np.asmatrix, P)), boxed(P), [*map(sparse.lil_array, P)]],
 )
 @pytest.mark.parametrize(
-    "rewards", [R, R.tolist(), sparse.coo_matrix(R), LIKE_P, boxed(LIKE_P), list(boxed(LIKE_P))]
+    "rewards",
+    [
+        R,
+        R.tolist(),
+        np.asmatrix(R),
+        sparse.coo_matrix(R),
+        LIKE_P,
+        boxed(LIKE_P),
+        list(boxed(LIKE_P)),
+    ],
 )
 def test_every_layout_of_arrays(probabilities, rewards):
     values = best_values(Mdp.from_arrays(probabilities, rewards), 0.9)
@@ -190,6 +199,7 @@ def test_several_arrays_are_several_tasks():
         ("...+\n.#.-\nS...\n", {"cells": {"+": 1, "-": -1}}),
         ("FFFG\nF#FH\nSFFF\n", {"cells": {"H": -1}}),
         (".;.;.;G\r\n.;#;.;P\r\nS;.;.;.\r\n;;;\r\n", {"goal_reward": 1, "cells": {"P": -1}}),
+        ('sep=,\n,.,.,.,A,\n,".",#,.,R,\n,S,.,.,.\n', {"cells": {"A": 1, "R": -1}}),
         (". . . A\n. # . R\nS . . .\n", {"cells": {"A": 1, "R": -1}}),
     ],
 )

@@ -36,6 +36,7 @@ LIST_KEYS = {"env.bins", "env.low", "env.high", "env.desc", "env.reward_schedule
 LIST_KEYS |= {key for key in KEYS if KEYS[key].is_list}
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag)\(.*\)")
 _NAMES_A_FILE = re.compile(r"\.[A-Za-z]{2}\w*(,|$)")
+_INSTEAD_OF_ARRAYS = {"env": ", or give rlbench.Mdp.from_arrays(P, R)", "init": ", or give a dict"}
 _SWEPT = "hydra.sweeper.params."
 _HYDRA_KEYS = {"hydra.run.dir": "out", "hydra.sweep.dir": "out", "hydra.launcher.n_jobs": "n_jobs"}
 
@@ -161,7 +162,8 @@ def from_keywords(keywords: Mapping[str, Any]) -> Grid:
         if key == "env" and isinstance(given, Mapping):
             raise InputError("env takes a name. Give each option as a key of its own: env.size.")
         if key in (*_TEXT_KEYS, "init") and getattr(given, "ndim", 0) > 1:
-            raise InputError(f"{key} takes a name or a file, not a table. Save it as a CSV.")
+            advice = f"Save it as a CSV{_INSTEAD_OF_ARRAYS.get(key, '')}."
+            raise InputError(f"{key} takes a name or a file, not a table. {advice}")
         if key in MAPPING_KEYS and hasattr(given, "to_dict"):  # a Series, which is not to be swept
             given = given.to_dict()
         if isinstance(given, str) and _is_override_text(key, given):

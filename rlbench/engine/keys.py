@@ -177,7 +177,7 @@ ARM_KEYS = {
 OPTION_KEYS = {
     "out": Key(optional(text), "the output folder", is_text=True),
     "overwrite": Key(flag, "true lets this sweep replace a different one in `out`"),
-    "raw": Key(flag, "false skips history.csv"),
+    "raw": Key(flag, "false skips history.csv and run_values.csv"),
     "plot": Key(flag, "false skips the figures"),
     "style": Key(
         optional(text), "of the figures: slides, or a matplotlib style's name or file", is_text=True

@@ -101,7 +101,7 @@ def _last_steps(sheet: Sheet) -> Bools:
         change < 0,
         lambda row: (
             f"episode {labels[episode[row]]!r} comes back after another. "
-            "Keep the rows of each episode together."
+            "Keep the rows of each episode together, or drop the column if they are shuffled."
         ),
     )
     return np.append(change[1:] > 0, True)

@@ -121,18 +121,21 @@ def _columns(cells: list[str]) -> list[str]:
 def file_format(path: Path) -> str:
     """The name of the config that reads this file."""
     text = read_text(path, peek=True)
-    has_words = re.search(rf'[^\s{SEPARATORS}"]{{2}}', text)  # else a map, one letter to a cell
-    if has_words or "S" not in text:
-        if header := find_header(text):
-            return "mdp_file" if _is_mdp(header.columns) else "episode_file"
-        if re.search("[,;]", text.lstrip().partition("\n")[0]):
-            raise at(
-                path,
-                1,
-                f"expected the header {','.join(MDP_COLUMNS)} for an MDP, "
-                f"{','.join(EPISODE_COLUMNS)} for episodes, "
-                f"or {','.join(TRANSITION_COLUMNS)} for transitions.",
-            )
+    # A map from a spreadsheet has one letter to a cell, and its first row may read like `S,A,R`.
+    map_rows = [
+        line for line in text.split("\n") if not re.search(rf'[^\s{SEPARATORS}"]{{2}}', line)
+    ]
+    may_be_map = any("S" in row for row in map_rows)
+    if (header := find_header(text)) and not (may_be_map and len(map_rows) > text.count("\n")):
+        return "mdp_file" if _is_mdp(header.columns) else "episode_file"
+    if not may_be_map and re.search("[,;]", text.lstrip().partition("\n")[0]):
+        raise at(
+            path,
+            1,
+            f"expected the header {','.join(MDP_COLUMNS)} for an MDP, "
+            f"{','.join(EPISODE_COLUMNS)} for episodes, "
+            f"or {','.join(TRANSITION_COLUMNS)} for transitions.",
+        )
     text = read_text(path)
     return "lake_file" if "H" in text or ("F" in text and "." not in text) else "grid_file"
 

@@ -84,8 +84,11 @@ def given_mdp(source: Mdp) -> model.Mdp:
 def _matrices(given: Any, name: str) -> list[Any]:
     """One for each action, or a single array of fewer dimensions."""
     try:
-        is_list = isinstance(given, Sequence | np.ndarray) and len(given) and np.ndim(given[0]) > 1
-        return [_matrix(each) for each in (given if is_list or np.ndim(given) == 3 else [given])]
+        if isinstance(given, np.ndarray) and given.dtype == object:
+            given = list(given)
+        is_list = isinstance(given, Sequence) and len(given) > 0
+        dimensions = 1 + np.ndim(given[0]) if is_list else np.ndim(given)
+        return [_matrix(each) for each in (given if dimensions > 2 else [given])]
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers, in rows of equal length: {error}") from None
 
@@ -154,7 +157,8 @@ def _rewards(R: Any, state: Ints, action: Ints, next_state: Ints, size: int, wid
 
 
 def _names(given: Iterable[Any] | None, count: int, kind: str) -> tuple[str, ...]:
-    names = tuple(map(as_name, range(count) if given is None else given))
+    given = range(count) if given is None else given
+    names = tuple(map(as_name, given)) if np.iterable(given) else ()
     if len(names) != count or len(set(names)) != count:
         raise InputError(f"{kind} must be {count:,} different names, as P has so many {kind}.")
     return names

@@ -55,16 +55,11 @@ def _rows(path: Path, known: set[str]) -> tuple[Sequence[int], list[str]]:
     text = read_text(path)
     if len(text) - sum(map(text.count, f"\n{_PADDING}")) > MAX_STATES:
         raise InputError(f"{path} has more than the limit of {MAX_STATES:,} cells.")
-    stripped = enumerate((row.strip(_PADDING) for row in text.split("\n")), start=1)
-    by_line = {line: row for line, row in stripped if row}
-    if not by_line:
+    numbered = enumerate(re.sub(r"^sep=.$", "", text, flags=re.M).split("\n"), start=1)
+    filled = {line: row for line, row in numbered if row.strip().strip(_PADDING)}
+    if not filled:
         raise InputError(f"{path} is empty.")
-    lines, rows = list(by_line), list[Sequence[str]](by_line.values())
-    if any(re.search(f"[{SEPARATORS}]", row) for row in by_line.values()):
-        split = (re.split(f"[{SEPARATORS}]", row) for row in by_line.values())
-        rows = [[cell.strip(_PADDING) for cell in row] for row in split]
-    elif all(re.fullmatch(r"\S( +\S)+", row) for row in by_line.values()):
-        rows = [row.split() for row in by_line.values()]
+    lines, rows = list(filled), _cells(list(filled.values()))
 
     for line, row in zip(lines, rows, strict=True):
         if not known.issuperset(row):
@@ -79,6 +74,18 @@ def _rows(path: Path, known: set[str]) -> tuple[Sequence[int], list[str]]:
             cause = f"this row has {len(row)} cells, and line {lines[0]} has {len(rows[0])}."
             raise at(path, line, f"the grid is ragged: {cause}")
     return lines, list(map("".join, rows))
+
+
+def _cells(rows: list[str]) -> Sequence[Sequence[str]]:
+    """Letters stand side by side, between spaces, or in a spreadsheet's cells."""
+    if not any(re.search(f"[{SEPARATORS}]", row.strip()) for row in rows):
+        rows = [row.strip().strip('"') for row in rows]
+        is_spaced = all(re.fullmatch(r"\S( +\S)+", row) for row in rows)
+        return [row.split() for row in rows] if is_spaced else rows
+    split = [[cell.strip(_PADDING) for cell in re.split(f"[{SEPARATORS}]", row)] for row in rows]
+    used = {column for row in split for column, cell in enumerate(row) if cell}
+    first, last = min(used), max(used)  # only the margins may be empty
+    return [row[first : last + 1] for row in split]
 
 
 def _own_letters(cells: Any) -> dict[str, Cell]:

@@ -242,7 +242,9 @@ class Sheet:
 
 def _look(name: str) -> str:
     """pandas writes the state 2 as 2.0 in a column that has empty cells."""
-    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").rstrip(".")
+    look = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    is_decimal = ("." in look or "e" in look) and re.match(_DECIMAL, look)
+    return repr(float(look)).removesuffix(".0") if is_decimal else look
 
 
 def _ratio(text: str) -> float:
