@@ -11,6 +11,8 @@ from problems import DATA, load
 
 import rlbench
 from rlbench import InputError
+from rlbench.analysis.experiment import find_experiment
+from rlbench.analysis.stored import write_tables
 from rlbench.cli.main import main
 from rlbench.envs.initial_values import initial_values
 from rlbench.run import limits
@@ -139,6 +141,13 @@ def test_each_runs_table_is_that_of_its_seed_alone():
     )
     means = table.groupby(["algo", "state", "action"], dropna=False, sort=False).value.mean()
     assert means.tolist() == pytest.approx(result.values.value.tolist())
+
+
+def test_an_experiments_stored_tables_leave_them_out(tmp_path):
+    experiment = find_experiment("ab_batch")
+    write_tables(experiment, tables := experiment.run({"raw": [True]}), tmp_path)
+    assert tables.has("run_values") and (tmp_path / "values.csv").exists()
+    assert not (tmp_path / "run_values.csv").exists()
 
 
 def test_a_large_sweep_keeps_only_the_means(monkeypatch):

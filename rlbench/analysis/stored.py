@@ -28,13 +28,13 @@ _STABLE = ("format", "experiment", "options", "columns", "grids")
 
 
 def write_tables(experiment: Experiment, tables: Tables, folder: Path) -> None:
-    """Writes the tables, cut down as the module's `keep` asks. History only if it asks."""
+    """Writes the tables, cut down as the module's `keep` asks. Raw tables only if it asks."""
     chosen = {}
     with suppress(Missing), experiment.blamed(tables):
         chosen = dict(experiment.module.get("keep", lambda _: {})(tables))
     kept = replaced(tables, chosen)
     for name in filter(kept.has, TABLES):
-        if name == "history" and name not in chosen:
+        if name in ("history", "run_values") and name not in chosen:
             continue
         path = folder / f"{name}.csv"
         write_csv(rounded(getattr(kept, name), tables.keys), path)

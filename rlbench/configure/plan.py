@@ -212,11 +212,8 @@ class _Planner:
         """Functions often share a name, as lambdas and MDPs from arrays do."""
         if is_object(source) and source not in self.function_names:
             named = getattr(source, "func", source)  # a partial
-            name = (
-                getattr(named, "__name__", type(source).__name__)
-                if callable(source)
-                else str(source)
-            )
+            unnamed = type(source).__name__ if callable(source) else str(source)
+            name = getattr(named, "__name__", unnamed)
             is_taken = name in self.function_names.values()
             self.function_names[source] = name + f"_{len(self.function_names) + 1}" * is_taken
         return self.function_names[source] if is_object(source) else spelled(source)

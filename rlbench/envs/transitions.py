@@ -22,10 +22,8 @@ def flagged_endings(sheet: Sheet) -> tuple[dict[str, Bools], Bools, Bools]:
     for column in filter(sheet.has, ("done", "truncated", "terminated")):  # the later ones win
         is_true = flags[column] = sheet.flags(column, if_empty=False)
         decides = is_true if column == "truncated" else ~sheet.empty(column)
-        ends, is_said = (
-            np.where(decides, is_true & (column != "truncated"), ends),
-            is_said | decides,
-        )
+        ends = np.where(decides, is_true & (column != "truncated"), ends)
+        is_said = is_said | decides
     return flags, ends, is_said
 
 

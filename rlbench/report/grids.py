@@ -75,7 +75,7 @@ def draw_values(
         size = min(9.0, 20 * float(np.min(inches / heat.shape[::-1])))
         for row, column in np.argwhere(~np.isnan(heat)):
             value = heat[row, column]
-            text = f"{value:.2f}" if abs(value) < 1 else f"{value:.3g}"
+            text = f"{value:z.2f}" if abs(value) < 1 else f"{value:.3g}"
             is_dark = np.dot(image.to_rgba(value)[:3], (0.3, 0.6, 0.1)) < 0.5
             look: dict[str, Any] = {"color": "white" if is_dark else "black", "fontsize": size}
             axes.text(column, row, text, ha="center", va="center", in_layout=False, **look)
