@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from rlbench.analysis.experiment import Experiment
     from rlbench.report.check import Check
     from rlbench.report.style import Style
+    from rlbench.report.verify import Verifications
+    from rlbench.verification.submissions import Source
     from rlbench.verification.verdict import Verification
 
 
@@ -139,13 +141,13 @@ def check(
 
 
 def verify(
-    algo: str | Callable[..., Any], against: str | None = None, **keys: Any
-) -> "Verification":
+    algo: "Source | Iterable[Source]", against: str | None = None, **keys: Any
+) -> "Verification | Verifications":
     """Check your function against a built-in method, as `python -m rlbench verify` does.
 
     The outcome is true if it passed, prints as the report, and has the `difference` and `mistakes`.
+    For a list or a pattern such as "hw/*.py", it is a list of these, with their `table`.
     """
-    from rlbench.verification.verifier import run_verification
+    from rlbench.workflows.verify import run_verify
 
-    keys |= {"algo": algo, "against": against}
-    return run_verification(python_request("verify", (), (), None, keys))
+    return run_verify(algo, python_request("verify", (), (), None, keys | {"against": against}))

@@ -212,6 +212,19 @@ def learn(Q, env, alpha, gamma):
         Q[s, a] += alpha * (target - Q[s, a])
         s, done = s2, terminated or truncated
 """),
+    "q_own_choice": ("q_learning", """
+def learn(Q, env, alpha, gamma, epsilon):
+    s, done = env.reset(), False
+    t, coin = 0, random.random()
+    while not done:
+        if np.random.rand() < epsilon:
+            a = np.random.randint(Q.shape[1])
+        else:
+            a = np.random.choice(np.flatnonzero(Q[s] == Q[s].max()))
+        s2, r, terminated, truncated = env.step(a)
+        Q[s, a] += alpha * (r + gamma * Q[s2].max() * (not terminated) - Q[s, a])
+        s, t, done = s2, t + 1, terminated or truncated
+"""),
     "q_buffer": ("q_learning", """
 rng = np.random.default_rng()
 def learn(Q, env, alpha, gamma):

@@ -17,6 +17,15 @@ UPDATE = "V[s] += alpha * (target - V[s])"
 FIRST = "if s not in states[:t]"
 TIES = "np.random.choice(np.flatnonzero(Q[s] == Q[s].max()))"
 
+START, COIN = "s, done = env.reset(), False", "np.random.rand() < epsilon"
+WARNINGS = ("truncation as termination", "time limit ignored", "biased ties")
+# The key that rules out another textbook's reading.
+INSISTING = {
+    "first visit in place of every visit": {"visit": "every"},
+    "replacing in place of accumulating traces": {"trace": "accumulating"},
+    "dutch in place of accumulating traces": {"trace": "accumulating"},
+}
+
 # solution, text, its replacement, and what that must be called
 # fmt: off
 SPOILED = [
@@ -71,6 +80,7 @@ SPOILED = [
      "lambda and 1 - lambda swapped"),
     ("td_lambda", "    E[:] = 0\n", "", "traces not cleared"),
     ("td_lambda", "+= 1", "= 1", "replacing in place of accumulating traces"),
+    ("td_lambda", "+= 1", "+= 1 - alpha * E[states[t]]", "dutch in place of accumulating traces"),
     ("td_lambda", "gamma * lam", "lam", "traces decay without gamma"),
     ("td_lambda", "gamma * lam", "gamma", "missing lambda"),
     ("td_lambda", "gamma * lam", "1", "traces never decay"),
@@ -125,6 +135,36 @@ SPOILED = [
     ("sarsa_lambda", "    E.fill(0)\n", "", "traces not cleared"),
     ("sarsa_lambda", '1 if trace == "replacing" else ', "",
      "accumulating in place of replacing traces"),
+    ("q", "        target =", "        r = int(r)\n        target =", "rewards made whole numbers"),
+    ("td", "rewards[t],", "round(rewards[t]),", "rewards made whole numbers"),
+    ("td", "rewards[t],", "np.sign(rewards[t]),", "rewards clipped"),
+    ("td", UPDATE, "V[s] = int(V[s] + alpha * (target - V[s]))", "a table of whole numbers"),
+    ("q", "        target =", "        if truncated: break\n        target =",
+     "step at a time limit skipped"),
+    ("q", "np.max(Q[s2])", "max(0, *Q[s2])", "max never below 0"),
+    ("q", "while not done:", "for _ in range(1000):\n        if done: break", "episode cut short"),
+    ("td", "range(T)", "range(min(T, 500))", "long episodes go wrong"),
+    ("glie", "steps[::-1]", "steps[-200:][::-1]", "long episodes go wrong"),
+    ("double", "A[s2].argmax", "A[s].argmax", "next action chosen in the old state"),
+    ("double", "random.random()", "vars().setdefault('coin', random.random())",
+     "one table learns for a whole episode"),
+    ("double", "Q1 + Q2, s", "Q1, s", "wrong rate of exploration"),
+    ("td_lambda", "V += alpha * delta * E", "V[states[t]] += alpha * delta * E[states[t]]",
+     "only the current entry updated"),
+    ("q_own_choice", START, f"{START}; np.random.seed(42)", "reseeding"),
+    ("q_own_choice", "np.random", "np.random.RandomState(7)", "reseeding"),
+    ("q_own_choice", COIN, "coin < epsilon", "one coin for a whole episode"),
+    ("q_own_choice", "Q[s] == Q[s].max()", "(Q[s] == max(0, *Q[s])) | (Q[s].max() < 0)",
+     "greedy choice fails on negative values"),
+    ("q_own_choice", COIN, f"t > 0 and {COIN}", "first action chosen differently"),
+    ("q_own_choice", COIN, f"{COIN} * 0.9**t", "exploration changes within an episode"),
+    ("q_own_choice", COIN, f"{COIN} / 2", "wrong rate of exploration"),
+    ("q_own_choice", COIN, "np.random.randn() < epsilon", "wrong rate of exploration"),
+    ("q_own_choice", COIN, "True", "never greedy"),
+    ("q_own_choice", "randint(Q.shape[1])", "randint(Q.shape[1] - 1)", "uneven exploration"),
+    ("q_own_choice", "np.random.randint(Q.shape[1])", "int(3 * coin)", "uneven exploration"),
+    ("q_own_choice", COIN, f"{COIN} or (Q[s] == Q[s].max()).sum() > 1",
+     "ties lead to worse actions"),
     ("glie", "0 if terminated else Q[s, env.epsilon_greedy(Q, s)]", "0",
      "truncation as termination"),
 ]
@@ -166,8 +206,95 @@ def test_every_built_in_passes_against_itself(node):
 
 @pytest.mark.parametrize(("name", "old", "new", "mistake"), SPOILED, ids=lambda text: text[:24])
 def test_a_mistake_is_named(solution, name, old, new, mistake):
-    result = rlbench.verify(**solution(name, old, new))
+    keys = INSISTING.get(mistake, {}) | {"strict": mistake in WARNINGS}
+    result = rlbench.verify(**solution(name, old, new), **keys)
     assert not result and names(result) == mistake, result
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "verdicts", "consequence"),
+    [
+        ("q_own_choice", TIES, "Q[s].argmax()", ("passed", "warning"), "slower to find a reward"),
+        ("q", "r if terminated", "r if terminated or truncated", ("warning", "passed"), "toward 0"),
+        ("q", "terminated or truncated", "terminated", ("warning", "passed"), "may never stop"),
+        ("mc", "    T =", "    if not terminated: return\n    T =", ("warning", ""), "favour"),
+    ],
+)
+def test_a_warning_passes_with_its_consequence(solution, name, old, new, verdicts, consequence):
+    result = rlbench.verify(**solution(name, old, new))
+    assert result and (result.updates, result.choice) == verdicts, result
+    assert consequence in result.warnings[0].advice and "Warning:" in str(result)
+
+
+TRACE = 'E[s, a] = 1 if trace == "replacing" else E[s, a] + 1'
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "convention"),
+    [
+        ("mc_book", {}, "first-visit"),
+        ("td_lambda", {"+= 1": "= 1"}, "replacing traces"),
+        ("td_lambda", {"+= 1": "+= 1 - alpha * E[states[t]]"}, "dutch traces"),
+        ("sarsa_lambda", {", trace": "", TRACE: "E[s] = 0; E[s, a] = 1"}, "other actions"),
+        ("sarsa_lambda", {"E, alpha": "E, N", "Q += alpha": "N[s, a] += 1; Q += 1 / N[s, a]"},
+         "just visited"),
+        ("sarsa_lambda", {"E, alpha": "E, N", "Q += alpha": "N[s, a] += 1; Q += 1 / N.clip(1)"},
+         "Easy21"),
+        ("q", {"alpha, ": "N, ", "Q[s, a] += alpha": "N[s, a] += 1; Q[s, a] += N[s, a] ** -0.7"},
+         "step size follows a schedule"),
+        ("q", {"alpha, gamma)": "N)", "alpha *": "0.3 *", "gamma *": "0.8 *"}, "own gamma=0.8"),
+        ("q_own_choice", {"def": "k = []\ndef", START: f"{START}; k.append(0); epsilon /= len(k)"},
+         "epsilon decays"),
+        ("expected", {"def": "k = []\ndef", START: f"{START}; k.append(0); epsilon *= 0.9**len(k)"},
+         "epsilon in the target"),
+        ("q_own_choice", {", epsilon": "", COIN: "False", TIES: "np.argmax(np.random.gumbel(size=3)"
+         " + np.log(np.exp(9 * Q[s] / (1 + abs(Q[s]).max()))))"}, "softmax"),
+    ],
+)  # fmt: skip
+def test_another_convention_passes_with_a_note(solution, name, changes, convention):
+    keys = solution(name)
+    code = Path("mine.py").read_text()
+    for old, new in changes.items():
+        code = code.replace(old, new)
+    Path("mine.py").write_text(code)
+    result = rlbench.verify(keys["algo"], keys["against"], strict=True)
+    assert result and convention in " ".join(result.notes), result
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("td", "alpha * (", "alpha**2 * ("),
+        ("td", "alpha * (", "alpha * 0.9**t * ("),
+        ("td", "alpha * (", "alpha * (t < 3) * ("),
+        ("td", "(target - V[s])", "np.clip(target - V[s], -10, 10)"),
+        ("mc_book", "/ N[s]", "/ (N[s] + 1)"),
+        ("mc_book", "/ N[s]", "/ N.sum()"),
+    ],
+)
+def test_a_wrong_step_size_is_no_schedule(solution, name, old, new):
+    assert rlbench.verify(**solution(name, old, new)).difference
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "inferred"),
+    [
+        ("sarsa", "gamma * Q", "gamma - Q", "r - Q[s_next, a_next] + 0.9. The right one is r + 0.9"),
+        ("sarsa", "gamma * Q", "gamma - Q", "target there was 4.9, and the right one is 5.9"),
+        ("q", "else r + ", "else Q[s, a] + ", "the target 0.9 max(Q[s_next]) + Q[s, a]."),
+        ("td", "gamma * V", "gamma**2 * V", "the target r + 0.81 V[s_next]."),
+        ("td", "rewards[t],", "abs(rewards[t]),", "only when the reward is below 0"),
+        ("q", "r if terminated", "r if terminated or s == s2", "only when the step stays in its"),
+    ],
+)  # fmt: skip
+def test_an_unknown_mistake_is_described(solution, name, old, new, inferred):
+    result = rlbench.verify(**solution(name, old, new))
+    assert not result and inferred in " ".join(result.notes), result
+
+
+def test_tables_before_env_get_the_working_signature(solution):
+    with pytest.raises(rlbench.InputError, match=r"def learn\(Q, env, Q1, Q2, alpha, gamma\)"):
+        rlbench.verify(**solution("double", "Q, env, Q1, Q2", "Q1, Q2, env"))
 
 
 def test_sarsa_is_not_q_learning(solution):
@@ -229,7 +356,7 @@ def test_a_missing_and_a_needless_update_are_shown(solution):
 
 
 def test_a_mistake_that_the_exercise_hides_is_still_found(solution):
-    result = rlbench.verify(**solution("td", "terminated and ", ""), env=EPISODES)
+    result = rlbench.verify(**solution("td", "terminated and ", ""), env=EPISODES, strict=True)
     assert names(result) == "truncation as termination" and "agrees with td0 on" in str(result)
 
 

@@ -4,13 +4,13 @@ import math
 import re
 from dataclasses import dataclass
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 
 from rlbench.analysis.check.verdicts import CONSISTENT, SKIPPED, Verdict
 from rlbench.printing import Table, as_html, for_printing
+from rlbench.report.junit import Case, junit
 from rlbench.report.text import number, printable
 
 MOST_LINES = 12  # of each kind, for one target
@@ -53,36 +53,16 @@ class Check:
         return "\n".join(lines) + "\n"
 
     def junit(self) -> str:
-        root = ElementTree.Element("testsuites")
-        suite = ElementTree.SubElement(
-            root,
-            "testsuite",
-            name="rlbench check",
-            tests=str(len(self.verdicts)),
-            failures=str(sum(not verdict.passed for verdict in self.verdicts)),
-            errors="0",
-            skipped=str(sum(verdict.verdict == SKIPPED for verdict in self.verdicts)),
-            time=f"{sum(verdict.seconds for verdict in self.verdicts):.3f}",
-        )
-        for verdict in self.verdicts:
-            name, seconds = printable(verdict.name), f"{verdict.seconds:.3f}"
-            case = ElementTree.SubElement(
-                suite, "testcase", classname="rlbench.check", name=name, time=seconds
-            )
-            if not verdict.passed:
-                message = _details(verdict)[0]
-                failure = ElementTree.SubElement(
-                    case, "failure", type=verdict.verdict, message=message
-                )
-                failure.text = as_text(verdict)
-            elif verdict.verdict == SKIPPED:
-                ElementTree.SubElement(
-                    case, "skipped", message="left out by the keys of this check"
-                )
-            else:
-                ElementTree.SubElement(case, "system-out").text = as_text(verdict)
-        ElementTree.indent(root)
-        return ElementTree.tostring(root, "utf-8", xml_declaration=True).decode() + "\n"  # type: ignore[no-any-return]
+        return junit("check", list(map(_case, self.verdicts)))
+
+
+def _case(verdict: Verdict) -> Case:
+    case = Case(verdict.name, verdict.seconds, as_text(verdict))
+    if not verdict.passed:
+        return case._replace(outcome="failure", kind=verdict.verdict, message=_details(verdict)[0])
+    if verdict.verdict == SKIPPED:
+        return case._replace(outcome="skipped", message="left out by the keys of this check")
+    return case
 
 
 def as_text(verdict: Verdict) -> str:

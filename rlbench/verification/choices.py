@@ -1,123 +1,340 @@
-"""Tests a control method's choice of actions, by counting them over many short episodes."""
+"""Tests a control method's choice of actions against the values that it held at the time."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import bdtr, chdtrc
 
-from rlbench.arrays import Floats
-from rlbench.families.tabular.algorithm import is_estimate
-from rlbench.families.tabular.user.algorithm import UserAlgorithm
-from rlbench.verification.experience import ACTIONS, STATES, Trial, as_log
-from rlbench.verification.recording import Player, keys_of
+from rlbench.arrays import Bools, Floats, Ints
+from rlbench.verification.experience import LAST, Trial, as_log
+from rlbench.verification.recording import Record, Solution
 from rlbench.verification.verdict import Mistake
 
 FALSE_ALARM = 1e-6  # of each test
-_EPSILON = 0.3
-_TIE_EPISODES, _EXPLORING_EPISODES = 600, 1200  # a share that is off by 0.12 or so is caught
+_LIKELY = 1e-4  # a chance below this is enough to excuse a rate, or to rule out a name for it
+_EPSILON, _NO_EPSILON = 0.6, 1e-30  # some functions refuse 0
+_LENGTHS, _EPISODES = (2, 4, 4, 30), 200  # of each run that explores
+_TIE_EPISODES, _FEWEST_CHOICES = 500, 200
+_GAINS, _LOSSES = np.linspace(0.1, 2, 50), np.linspace(-400, -100, 50)
 
-# The values of an episode's first and second state: their actions are often chosen by two lines.
-_TIES = np.array([[[1.0, 1, 1], [1, 1, 1]], [[1, 0, 1], [1, 0, 1]]])
-_DISTINCT = np.array([[0.0, 2, 1], [0, 1, 2]])
-
-
-def _soft(values: Floats, epsilon: float) -> Floats:
-    shares: Floats = epsilon / len(values) + (1 - epsilon) * (values == values.max())
-    return shares
-
-
-_WRONG_CHOICES: dict[tuple[str, str], Callable[[Floats], Floats]] = {
-    ("no exploration", "With probability epsilon, take a random action."): (
-        lambda values: _soft(values, 0)
-    ),
-    ("epsilon inverted", "Epsilon is the probability of exploring, not of being greedy."): (
-        lambda values: _soft(values, 1 - _EPSILON)
-    ),
-    ("exploration skips the greedy action", "Explore uniformly among all the actions."): (
-        lambda values: _soft(values, _EPSILON * len(values) / (len(values) - 1))
-    ),
-    ("argmin in place of argmax", "The greedy action has the highest value."): (
-        lambda values: _soft(-values, _EPSILON)
-    ),
-    ("never greedy", "With probability 1 - epsilon, take the best action."): (
-        lambda values: _soft(values, 1)
-    ),
-    ("next action chosen in the old state", "Choose a_next from Q[s_next]."): (
-        lambda values: _soft(_DISTINCT[0], _EPSILON)
-    ),
+_ADVICE = {
+    "reseeding": "Seed once, before training. A generator that is seeded again for each episode "
+    "or step gives the same draws every time.",
+    "no exploration": "With probability epsilon, take a random action.",
+    "never greedy": "With probability 1 - epsilon, take the best action.",
+    "epsilon inverted": "Epsilon is the probability of exploring, not of being greedy.",
+    "exploration skips the greedy action": "Explore uniformly among all the actions.",
+    "wrong rate of exploration": "At each step, explore with probability epsilon, and otherwise "
+    "take the best action by the values as they then stand.",
+    "argmin in place of argmax": "The greedy action has the highest value.",
+    "next action chosen in the old state": "Choose a_next from Q[s_next].",
+    "one coin for a whole episode": "Decide afresh at every step whether to explore.",
+    "first action chosen differently": "An episode's first action is epsilon-greedy too.",
+    "exploration changes within an episode": "Epsilon may fall as training goes on, but it must "
+    "not start again with each episode.",
+    "uneven exploration": "When it explores, draw afresh and evenly among all the actions.",
+    "greedy choice fails on negative values": "Start the search for the best action from the "
+    "first value or from -inf, not from 0.",
+    "ties lead to worse actions": "Break a tie among the best actions only.",
+    "biased ties": "Choose evenly among the best actions: argmax always takes the first. While "
+    "values are equal, as they are at the start, it then keeps to one action, and can be far "
+    "slower to find a reward.",
+    "random behaviour": "Its actions could not be told from random ones, so its episodes will "
+    "not improve as it learns. That is no fault if its own epsilon is still near 1.",
 }
+_WARNINGS = ("biased ties", "random behaviour")
 
 
-def _chance(counts: Floats, shares: Floats) -> float:
-    """Of counts at least this far from the shares, by Pearson's test."""
-    expected = np.maximum(counts.sum() * shares, 1e-9)
-    return float(chdtrc(len(counts) - 1, ((counts - expected) ** 2 / expected).sum()))
+class Judgement(NamedTuple):
+    mistakes: list[Mistake]
+    warnings: list[Mistake]
+    notes: list[str]
+    is_judged: bool = True
 
 
-def _count(
-    algorithm: UserAlgorithm, trial: Trial, values: Floats, epsilon: float, episodes: int
-) -> Floats:
-    """How often it takes each action in each of two states, from tables that hold `values`."""
-    log = as_log([[0, 1, len(STATES) - 1]], np.random.default_rng(0))
-    still = {"epsilon": epsilon, "alpha": 0.0}  # so that no update changes the second choice
-    trial = replace(trial, log=log, keys={**trial.keys, **still})
-    player, (episode,) = Player(algorithm, trial, ()), trial.episodes()
-    space, counts = player.space, np.zeros(values.shape)
-    for table in (space.table, *(v for name, v in space.arguments.items() if is_estimate(name))):
-        table[:2] = values
-    fresh = space.memory.copy()
-    with player.opened():
-        for number in range(episodes):
-            space.memory[:] = fresh
-            counts[[0, 1], player.play(number, episode).actions] += 1
-    return counts
+class _Choices(NamedTuple):
+    """A row for each action taken."""
+
+    episode: Ints
+    step: Ints
+    state: Ints
+    action: Ints
+    values: Floats  # of the state, when the action was chosen
+    in_old_states: Ints  # the greedy action of the state before, and of the episode's first
+
+    def where(self, chosen: Any) -> "_Choices":
+        return _Choices(*(column[chosen] for column in self))
+
+    def joined(self, other: "_Choices") -> "_Choices":
+        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+
+    @property
+    def greedy(self) -> Ints:
+        best: Ints = self.values.argmax(axis=1)
+        return best
+
+    @property
+    def strayed(self) -> Bools:
+        taken = self.values[np.arange(len(self.action)), self.action]
+        is_worse: Bools = taken < self.values.max(axis=1)
+        return is_worse
+
+    def with_one_best(self) -> "_Choices":
+        *_, second, best = np.sort(self.values, axis=1).T
+        return self.where(best - second > 1e-4 * (1 + np.abs(best)))
 
 
-def _evidence(values: Floats, epsilon: float, counts: Floats, shares: Floats) -> str:
-    def listed(numbers: Floats, form: str) -> str:
-        return ", ".join(format(number, form) for number in numbers)
+def _choices(record: Record) -> _Choices:
+    """SARSA chooses before its update and Q-learning after, so the better fit of the two."""
+    played = [each for each in record.played if each.before_steps]
+    lengths = [len(each.before_steps) for each in played]
+    step = np.concatenate([np.arange(length) for length in lengths])
+    state = np.concatenate([each.episode.states[:-1] for each in played])
+    action = np.concatenate([each.episode.actions for each in played])
+    tables = np.array([table for each in played for table in each.before_steps]).mean(axis=1)
+    now, episode = np.arange(len(step)), np.repeat(np.arange(len(played)), lengths)
+    earlier = now - (step > 0)
+    fits = []
+    for time in (now, earlier):
+        old = np.stack([tables[time, state[t]].argmax(axis=1) for t in (earlier, now - step)], 1)
+        choices = _Choices(episode, step, state, action, tables[time, state], old)
+        fits.append(choices.where(np.isfinite(choices.values).all(axis=1)))
+    return min(fits, key=lambda choices: choices.strayed.sum())
 
-    return (
-        f"With values [{listed(values, 'g')}] and epsilon={epsilon:g}, it took "
-        f"{', '.join(ACTIONS)} {listed(counts, '.0f')} times; "
-        f"expected about {listed(shares * counts.sum(), '.0f')}."
+
+def judge_choices(
+    solution: Solution, template: Trial, own_epsilon: float | None, run: Callable[[Trial], Record]
+) -> Judgement:
+    """`own_epsilon` is the one that its code sets, if it is not told one."""
+    records = [run(_exploring(template, rewards)) for rewards in (_GAINS, _LOSSES)]
+    if not all(record.played and record.played[0].before_steps for record in records):
+        return Judgement([], [], [], is_judged=False)
+    gains, losses = (_choices(record).with_one_best() for record in records)
+    if len(gains.action) < _FEWEST_CHOICES:
+        return Judgement([], [], [], is_judged=False)
+    both = gains.joined(losses)
+    is_told, notes = solution.is_told_epsilon, []
+    falls = _trend(both, both.strayed) < _LIKELY
+    found = (
+        _wrong_favourite(gains)
+        or _repeated_draws(gains, solution)
+        or _wrong_timing(gains)
+        or _uneven(gains)
+        or _misled_by_sign(gains, losses)
+        or _wrong_rate(both, falls, is_told, _EPSILON if is_told else own_epsilon)
     )
+    if found and _has_another_rule(solution, both):
+        found = None
+        notes.append("It explores by a rule of its own, such as softmax, not epsilon-greedily.")
+    elif falls and not found:
+        notes.append(
+            "Its epsilon decays as training goes on, which is sound. The reference keeps epsilon "
+            "fixed unless a sweep gives it a schedule."
+        )
+    findings = [found] if found else []
+    if not (found and found[0] == "reseeding") and (tied := run(_tied(template))).played:
+        findings += _tie_faults(_choices(tied), is_told and not (found or falls))
+    named = [Mistake(name, _ADVICE[name], evidence) for name, evidence in findings]
+    warnings = [each for each in named if each.name in _WARNINGS]
+    return Judgement([each for each in named if each not in warnings], warnings, notes)
 
 
-def choice_mistakes(algorithm: UserAlgorithm, trial: Trial) -> list[Mistake]:
-    found = (_tie_mistake(algorithm, trial), _exploration_mistake(algorithm, trial))
-    return [mistake for mistake in found if mistake]
+def _exploring(template: Trial, rewards: Floats) -> Trial:
+    """Random rewards keep changing which action is best."""
+    rng = np.random.default_rng(0)
+    lengths = np.resize(_LENGTHS, _EPISODES)
+    paths = [[*rng.integers(LAST, size=length).tolist(), LAST] for length in lengths]
+    log = as_log(paths, template.log.actions, rewards.tolist(), rng)
+    keys = {**template.keys, "epsilon": _EPSILON, "alpha": 0.25, "gamma": 0.5}
+    start = rng.choice(rewards, log.legal.shape)
+    return replace(template, log=log, keys=keys, start=start, is_watched=False)
 
 
-def _tie_mistake(algorithm: UserAlgorithm, trial: Trial) -> Mistake | None:
-    for table in _TIES:
-        taken = _count(algorithm, trial, table, 0.0, _TIE_EPISODES)
-        for values, counts in zip(table, taken, strict=True):
-            tied = values == values.max()  # only these, so that its own exploration does no harm
-            if _chance(counts[tied], np.full(tied.sum(), 1 / tied.sum())) < FALSE_ALARM:
-                advice = "Choose evenly among the best actions. argmax always takes the first."
-                return Mistake(
-                    "biased ties", advice, _evidence(values, 0, counts, tied / tied.sum())
-                )
+def _tied(template: Trial) -> Trial:
+    """A and B keep equal values. In C and D, the first actions taken become worse than the rest."""
+    paths = [[0, 1, LAST], [2, 3, LAST]] * (_TIE_EPISODES // 2)
+    log = as_log(paths, template.log.actions, [0.0], np.random.default_rng(0))
+    log.reward[2:4] = -1
+    keys = {**template.keys, "epsilon": _NO_EPSILON, "alpha": 0.25, "init": 0.0}
+    return replace(template, log=log, keys=keys, is_watched=False)
+
+
+_Finding = tuple[str, str] | None  # a name, and the evidence
+
+
+def _binomial(hits: Bools, share: float) -> float:
+    """The chance of so few hits, or of so many."""
+    return 2 * min(_at_most(hits, share), _at_most(~hits, 1 - share))
+
+
+def _at_most(hits: Bools, share: float) -> float:
+    return float(bdtr(hits.sum(), len(hits), share))
+
+
+def _linked(hits: Bools, marks: Any, groups: Ints | None = None) -> float:
+    """A bound, Bernstein's, on the chance that hits and marks go together so within groups."""
+    groups = np.zeros(len(hits), int) if groups is None else groups
+    sizes = np.maximum(np.bincount(groups), 1)
+    centred = marks - (np.bincount(groups, marks) / sizes)[groups]
+    share = (np.bincount(groups, hits) / sizes)[groups]
+    variance = (share * (1 - share) * centred**2 * (sizes / np.maximum(sizes - 1, 1))[groups]).sum()
+    excess = abs(centred[hits].sum())
+    spread = variance + np.abs(centred).max(initial=0) * excess / 3
+    return float(2 * np.exp(-(excess**2) / (2 * spread))) if excess > 1e-9 else 1.0
+
+
+def _trend(choices: _Choices, hits: Bools) -> float:
+    """The chance that so many of the hits come early, if their rate is constant."""
+    cuts = [choices.episode < share * _EPISODES for share in (0.02, 0.1, 0.5)]
+    return min(_at_most(~early[hits], 1 - early.mean()) for early in cuts)
+
+
+def _percent(hits: Bools) -> str:
+    return f"{hits.mean():.0%} of {len(hits):,}"
+
+
+def _wrong_favourite(choices: _Choices) -> _Finding:
+    old = "next action chosen in the old state"
+    rivals = [
+        ("argmin in place of argmax", "the worst action", choices.values.argmin(axis=1)),
+        (old, "the best action of the state before", choices.in_old_states[:, 0]),
+        (old, "the best action of the episode's first state", choices.in_old_states[:, 1]),
+    ]
+    name, what, rival = max(rivals, key=lambda rival: (rival[2] == choices.action).sum())
+    differ = rival != choices.greedy
+    took_rival, took_best = (choices.action == rival)[differ], ~choices.strayed[differ]
+    if _at_most(took_best[took_rival | took_best], 0.5) < FALSE_ALARM:
+        return name, (
+            f"It took {what} in {_percent(took_rival)} choices, "
+            f"and the best one in {took_best.mean():.0%}."
+        )
     return None
 
 
-def _exploration_mistake(algorithm: UserAlgorithm, trial: Trial) -> Mistake | None:
-    names = {*keys_of(algorithm), *algorithm.snapshot.names}
-    is_told_epsilon = bool(names & {"epsilon", "epsilon_greedy"})
-    taken = _count(algorithm, trial, _DISTINCT, _EPSILON, _EXPLORING_EPISODES)
-    for values, counts in zip(_DISTINCT, taken, strict=True):
-        shares = _soft(values, _EPSILON)
-        # With an epsilon of its own, any rate above 0 will do.
-        rate = min(1.0, (1 - counts[values.argmax()] / counts.sum()) / (1 - 1 / len(values)))
-        own = shares if is_told_epsilon or rate == 0 else _soft(values, rate)
-        if _chance(counts, own) < FALSE_ALARM:
-            fitting = (
-                texts
-                for texts, wrong in _WRONG_CHOICES.items()
-                if _chance(counts, wrong(values)) > 1e-4
-            )
-            unknown = ("not epsilon-greedy", "Explore uniformly with probability epsilon.")
-            return Mistake(*next(fitting, unknown), _evidence(values, _EPSILON, counts, shares))
+def _repeated_draws(choices: _Choices, solution: Solution) -> _Finding:
+    """Each step of an episode is then always greedy, or always takes the same action."""
+    if not {"seed", "default_rng", "RandomState", "Random"} & solution.snapshot.names:
+        return None
+    steps = [choices.where(choices.step == step) for step in np.unique(choices.step)]
+    fixed = [not each.strayed.any() or np.ptp(each.action) == 0 for each in steps]
+    varies = choices.strayed.any() or re.search(r"\.seed\(\s*\w+\s*\)", solution.source)
+    if varies and np.mean(fixed) > 0.8 and _trend(choices, choices.strayed) > _LIKELY:
+        return "reseeding", "Every episode explored at the same steps, with the same actions."
     return None
+
+
+def _wrong_timing(choices: _Choices) -> _Finding:
+    strayed, episode, is_first = choices.strayed, choices.episode, choices.step == 0
+    sizes, counts = np.bincount(episode), np.bincount(episode, strayed)
+    is_long = sizes > max(_LENGTHS) / 2
+    sizes, rates = sizes[is_long], counts[is_long] / sizes[is_long]
+    # Only rises from one episode to the next count, as epsilon may fall.
+    pooled = (rates[1:] + rates[:-1]) / 2
+    variance = pooled * (1 - pooled) * (1 / sizes[1:] + 1 / sizes[:-1])
+    rises = np.maximum(np.diff(rates), 0) ** 2 / np.maximum(variance, 1e-9)
+    if len(rises) and chdtrc(len(rises), rises.sum()) < FALSE_ALARM:
+        return "one coin for a whole episode", (
+            f"Of {len(rates)} long episodes, {(rates == 0).sum()} were greedy throughout, and "
+            f"{(rates > 0.5).sum()} took other actions at most of their steps."
+        )
+    later = choices.where(~is_first)
+    if _linked(later.strayed, later.step, later.episode) < FALSE_ALARM:
+        is_early = choices.step < max(_LENGTHS) / 3
+        return "exploration changes within an episode", (
+            f"It left the best action in {_percent(strayed[is_early])} early steps, "
+            f"and in {_percent(strayed[~is_early])} later ones."
+        )
+    if _linked(strayed, is_first, episode) < FALSE_ALARM:
+        return "first action chosen differently", (
+            f"It left the best action in {_percent(strayed[is_first])} first steps, "
+            f"and in {_percent(strayed[~is_first])} others."
+        )
+    return None
+
+
+def _uneven(choices: _Choices) -> _Finding:
+    """Whatever epsilon is, each action but the best is as likely as any other."""
+    strays, width = choices.where(choices.strayed), choices.values.shape[1]
+    greedy, is_first = strays.greedy, strays.step == 0
+    suspects = {f"action number {a}": np.full(len(greedy), a) for a in range(width)}
+    for a in range(width):
+        suspects[f"action number {a} at an episode's start"] = np.where(is_first, a, greedy)
+    suspects["the worst action"] = strays.values.argmin(axis=1)
+    suspects["the action after the best"] = (greedy + 1) % width
+    suspects["the same action as the time before"] = np.append(greedy[:1], strays.action[:-1])
+    hits = {
+        what: (strays.action == suspect)[suspect != greedy] for what, suspect in suspects.items()
+    }
+    what = min(hits, key=lambda what: _binomial(hits[what], 1 / (width - 1)))
+    if _binomial(hits[what], 1 / (width - 1)) < FALSE_ALARM:
+        return "uneven exploration", (
+            f"When it left the best action, it took {what} in {_percent(hits[what])} chances; "
+            f"expected about {1 / (width - 1):.0%}."
+        )
+    return None
+
+
+def _misled_by_sign(gains: _Choices, losses: _Choices) -> _Finding:
+    both = gains.joined(losses)
+    is_gain = np.arange(len(both.action)) < len(gains.action)
+    if _linked(both.strayed, is_gain, both.episode) < FALSE_ALARM:
+        return "greedy choice fails on negative values", (
+            f"It took the best action in {_percent(~gains.strayed)} choices among positive "
+            f"values, and in {_percent(~losses.strayed)} among negative ones."
+        )
+    return None
+
+
+def _wrong_rate(choices: _Choices, falls: bool, is_told: bool, epsilon: float | None) -> _Finding:
+    strayed, others = choices.strayed, 1 - 1 / choices.values.shape[1]
+    early, late = (strayed[choices.episode // (_EPISODES / 4) == part] for part in (0, 3))
+    evidence = f"It took another action than the best in {_percent(strayed)} choices"
+    if epsilon is not None:
+        evidence += f"; with epsilon={epsilon:g}, expected about {epsilon * others:.0%}"
+    evidence += "."
+    if not strayed.any():
+        return "no exploration", evidence
+    if _trend(choices._replace(episode=_EPISODES - 1 - choices.episode), strayed) < FALSE_ALARM:
+        return "epsilon inverted", "It explored more and more as training went on."
+    if epsilon is not None and _binomial(strayed, epsilon * others) < FALSE_ALARM:
+        usual = epsilon * others
+        is_high = _at_most(~early, 1 - usual) < FALSE_ALARM
+        if not falls and _binomial(strayed, (1 - epsilon) * others) > _LIKELY:
+            return "epsilon inverted", evidence
+        if is_told and is_high and falls and _at_most(late, usual) < _LIKELY:
+            return "exploration skips the greedy action", evidence
+        if is_told and not falls and _binomial(early, usual) < _LIKELY:
+            rates = {"exploration skips the greedy action": epsilon, "never greedy": others}
+            fitting = (name for name in rates if _binomial(strayed, rates[name]) > _LIKELY)
+            return next(fitting, "wrong rate of exploration"), evidence
+    if not falls and _at_most(strayed, others) > _LIKELY:
+        return "random behaviour", evidence
+    return None
+
+
+def _has_another_rule(solution: Solution, choices: _Choices) -> bool:
+    """Softmax or an upper confidence bound, with no epsilon, that does favour the best action."""
+    has_epsilon = solution.is_told_epsilon or re.search("(?<![a-z])eps", solution.source, re.I)
+    is_drawn_to_best = _at_most(choices.strayed, 1 - 1 / choices.values.shape[1]) < FALSE_ALARM
+    is_named = {"softmax", "exp", "log", "sqrt"} & solution.snapshot.names
+    return bool(is_named and not has_epsilon and is_drawn_to_best and choices.strayed.any())
+
+
+def _tie_faults(choices: _Choices, is_greedy: bool) -> Iterator[tuple[str, str]]:
+    best = choices.values == choices.values.max(axis=1, keepdims=True)
+    is_partial = (best.sum(axis=1) > 1) & ~best.all(axis=1)
+    if is_greedy and _at_most(~choices.strayed[is_partial], 0.8) < FALSE_ALARM:
+        strayed = _percent(choices.strayed[is_partial])
+        yield "ties lead to worse actions", f"With epsilon=0 it took one in {strayed} choices."
+    kinds = np.unique(np.column_stack([choices.state, best]), axis=0, return_inverse=True)[1]
+    for kind in np.unique(kinds):
+        tied, actions = best[kinds == kind][0], choices.action[kinds == kind]
+        actions = actions[tied[actions]]  # only these, so that its own exploration does no harm
+        chances = (_binomial(actions == a, 1 / tied.sum()) for a in np.flatnonzero(tied))
+        if min(chances) < FALSE_ALARM:
+            counts = ", ".join(map(str, np.bincount(actions, minlength=len(tied))[tied]))
+            yield "biased ties", f"It took {tied.sum()} equally good actions {counts} times."
+            return

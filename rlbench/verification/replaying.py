@@ -16,10 +16,12 @@ from rlbench.families.tabular.updates import watch_estimates, watched
 from rlbench.families.tabular.workspace import Workspace
 from rlbench.verification.experience import Episode
 from rlbench.verification.recording import Played, Record, estimates
+from rlbench.verification.schedule import OwnSchedule
 from rlbench.verification.variants import Variant
 
-TOLERANCE = 1e-6  # above the rounding of single precision, and far below any mistake's effect
+TOLERANCE = 2e-6  # of the largest value: above single precision, and far below a mistake's effect
 _BATCH_TOLERANCE = 1e-3  # for a fixed point that was reached by iterating
+_COIN = (0.25, 0.75)
 
 
 class Disagreement(NamedTuple):
@@ -49,9 +51,11 @@ class _Replay:
         self.widths: list[int] = []  # how many options each hidden choice had
         self.steps = self.actions = 0
         self.exploration = 0.0
+        self.has_guessed = False  # an action, since the last step
 
     def choose(self, options: Sequence[Any]) -> Any:
         self.widths.append(len(options))
+        self.has_guessed |= len(options) > 1 and options is not _COIN
         made = len(self.widths) - 1
         return options[self.forced[made] if made < len(self.forced) else 0]
 
@@ -60,11 +64,8 @@ class _Replay:
 
     def step(self, a: int) -> tuple[int, float, bool, bool]:
         self._check(self)
-        states, _, rewards, terminated = self.script
-        self.steps += 1
-        is_last = self.steps == len(rewards)
-        ends = is_last and terminated
-        return states[self.steps], rewards[self.steps - 1], ends, is_last and not ends
+        self.steps, self.has_guessed = self.steps + 1, False
+        return self.script.move(self.steps - 1)
 
     def epsilon_greedy(self, Q: Floats, s: int) -> Any:
         if self.steps < len(self.script.actions):
@@ -90,44 +91,82 @@ class _Replay:
         return self.actions
 
     def random(self) -> Any:
-        return self.choose((0.25, 0.75))
+        return self.choose(_COIN)
 
 
 class _Learner:
-    def __init__(self, reference: Algorithm, variants: Sequence[Variant], record: Record) -> None:
+    def __init__(
+        self, reference: Algorithm, variants: Sequence[Variant], record: Record, is_watched: bool
+    ) -> None:
         self.variants, self.record, trial = variants, record, record.trial
         self.algorithm = next((v.method for v in variants if v.method), reference)
         self.rule = next((v.rule for v in variants if v.rule), self.algorithm.function)
         self.tolerance = _BATCH_TOLERANCE if "model" in reference.parameters else TOLERANCE
         self.space = space = Workspace(self.algorithm, trial.log, trial.keys, trial.policies)
+        for table in space.estimates:
+            table[:] = record.start.mean(axis=0)
+        for name, start in zip(record.tables, record.start, strict=False):
+            space.arguments[name][:] = start
         self.counts = np.zeros((3, space.table.size))  # of two tables, and their traces' step sizes
-        self.seen = np.zeros(space.table.size)
-        self.state = [space.memory, self.counts, self.seen, *space.arguments.get("E", ())]
+        self.seen, self.schedule = np.zeros(space.table.size), OwnSchedule(record)
+        self.falling = next((variant for variant in variants if variant.falling), None)
+        self.state = [space.memory, self.counts, self.seen, self.schedule.state]
+        self.state += space.arguments.get("E", ())
         self.updates: list[Update] = []
         self.episode = self.steps = 0  # where the updates are made
-        for write in (variant.write for variant in variants if variant.write):
-            space.table = _miswritten(space.table, write, trial.keys["alpha"])
+        if is_watched:
+            watch_estimates(space, record.tables, trial.log, self, self.updates)
+        if any(variant.write or variant.falling == "alpha" for variant in variants):
+            for number, name in enumerate(record.tables):
+                space.arguments[name] = self._rewritten(space.arguments[name], number)
+            if not record.tables:
+                space.table = self._rewritten(space.table, 0)
+
+    def _rewritten(self, table: Floats, number: int) -> Floats:
+        """Each step toward a target is replaced by the variant's own."""
+        write = next((variant.write for variant in self.variants if variant.write), None)
+        note, plain = getattr(table, "listener", None), table.view(np.ndarray)
+
+        def rewrite(entry: int, before: float, after: float, variables: Any) -> None:
+            target = before + (after - before) / self.alpha
+            plain.flat[entry] = after = (
+                write(before, target, self.alpha)
+                if write
+                else self._follow(number * plain.size + entry, before, before, target)
+            )
+            if note:
+                note(entry, before, after, variables)
+
+        return watched(plain, rewrite)
+
+    def _follow(self, entry: int, before: float, at_zero: float, at_one: float) -> float:
+        return self.schedule.follow(entry, before, at_zero, at_one, self.env.has_guessed)
 
     def differences(self, theirs: Floats) -> Bools:
         ours = estimates(self.space, self.record.tables)
-        differ: Bools = ~(np.abs(ours - theirs) <= self.tolerance * (1 + np.abs(ours)))
+        scale = 1 + np.abs(ours[np.isfinite(ours)]).max(initial=0)
+        differ: Bools = ~(np.abs(ours - theirs) <= self.tolerance * scale) & (ours != theirs)
         differ[:, self.record.trial.log.action_counts == 0] = False  # theirs may zero these
         return differ
 
     def learn(self, env: _Replay) -> None:
-        trial, space = self.record.trial, self.space
+        trial, space, self.env = self.record.trial, self.space, env
         previous = self.record.played[max(self.episode - 1, 0)].episode
         arguments: dict[str, Any] = {"epsilon": trial.keys["epsilon"], **space.arguments}
-        arguments |= {"flaws": frozenset(), "Seen": self.seen}
+        arguments |= {"flaws": frozenset(), "Seen": self.seen, "follow": self._follow}
         arguments |= {"episode": env.script, "previous": previous, "counts": self.counts}
         arguments["width"] = space.table.size // len(space.table)
         for variant in self.variants:
             arguments["flaws"] |= set(variant.flaws.split())
+            arguments |= variant.fixed
             arguments |= variant.change(arguments)
             arguments["episode"] = variant.edit(arguments["episode"])
         env.script = episode = arguments["episode"]
         if not len(episode.rewards):
             return
+        if self.falling:
+            self.schedule.first = float(arguments[self.falling.falling])
+        self.alpha: Any = arguments.get("alpha")
         env.exploration, env.actions = arguments["epsilon"], trial.log.legal.shape[1]
         names = _parameters(self.rule)
         own = {name: value for name, value in arguments.items() if name in names}
@@ -143,6 +182,8 @@ class _Learner:
 
     def follow(self, played: Played) -> Disagreement | None:
         """Searches the hidden choices for those that give their tables, or else the nearest."""
+        if self.falling:
+            self.schedule.begin(played)
         saved = [array.copy() for array in self.state]
         waiting: list[tuple[int, ...]] = [()]
         seen: set[tuple[int, int]] = set()
@@ -150,7 +191,7 @@ class _Learner:
 
         def check(env: _Replay) -> None:
             self.steps = env.steps + 1
-            if env.widths and len(env.widths) >= len(env.forced):
+            if env.widths and len(env.widths) >= len(env.forced) and played.before_steps:
                 mark = (env.steps, hash(self.space.memory.tobytes()))
                 if self.differences(played.before_steps[env.steps]).any() or mark in seen:
                     raise _Astray
@@ -178,34 +219,45 @@ class _Learner:
                 waiting += [(*start, other) for other in range(1, env.widths[made])]
         return misses[0][2]
 
+    def first_disagreement(self) -> Disagreement | None:
+        with np.errstate(all="ignore"):
+            for number, played in enumerate(self.record.played):
+                self.episode = number
+                if found := self.follow(played):
+                    return found
+        return None
+
 
 @cache
 def _parameters(rule: Callable[..., None]) -> frozenset[str]:
     return frozenset(inspect.signature(rule).parameters)
 
 
-def _miswritten(table: Floats, write: Callable[..., float], alpha: float) -> Floats:
-    def overwrite(entry: int, before: float, after: float, _: Any) -> None:
-        table.flat[entry] = write(before, before + (after - before) / alpha, alpha)
-
-    return watched(table, overwrite)
-
-
 def disagreement(
     reference: Algorithm, variants: Sequence[Variant], record: Record, with_updates: bool = False
 ) -> Disagreement | None:
-    learner = _Learner(reference, variants, record)
-    if with_updates:
-        watch_estimates(learner.space, record.tables, record.trial.log, learner, learner.updates)
-    with np.errstate(all="ignore"):
-        for learner.episode, played in enumerate(record.played):
-            if found := learner.follow(played):
-                return found
-    return None
+    return _Learner(reference, variants, record, with_updates).first_disagreement()
+
+
+def agreed_episodes(
+    reference: Algorithm, variants: Sequence[Variant], records: Sequence[Record]
+) -> int:
+    """How many episodes the two agree in, before they first differ."""
+    agreed = 0
+    for record in records:
+        try:
+            learner = _Learner(reference, variants, record, is_watched=False)
+            found, falling = learner.first_disagreement(), learner.falling
+        except (ArithmeticError, KeyError, TypeError):  # the variant needs what this trial lacks
+            break
+        if found:
+            return agreed + found.number
+        if falling and not learner.schedule.is_sound(is_given=not falling.fixed):
+            break
+        agreed += len(record.played)
+    return agreed
 
 
 def fits(reference: Algorithm, variants: Sequence[Variant], records: Sequence[Record]) -> bool:
-    try:
-        return not any(disagreement(reference, variants, record) for record in records)
-    except (ArithmeticError, KeyError, TypeError):  # the variant needs what this trial lacks
-        return False
+    episodes = sum(len(record.played) for record in records)
+    return agreed_episodes(reference, variants, records) == episodes

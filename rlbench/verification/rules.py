@@ -9,7 +9,7 @@ from rlbench.algorithms.acting import Env
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit, returns
 from rlbench.algorithms.schedules import StepSize, step_size
-from rlbench.algorithms.traces import Traces
+from rlbench.algorithms.traces import Trace, Traces
 from rlbench.arrays import Floats, Ints
 
 Flaws = frozenset[str]
@@ -90,7 +90,30 @@ def recursive_lambda_return(V: Floats, states: Ints, actions: Ints, rewards: Flo
         if "backward" in flaws:
             V[states[t]] += step_size(alpha, states[t]) * (G[t] - V[states[t]])
     for t in () if "backward" in flaws else range(T):
-        V[states[t]] += step_size(alpha, states[t]) * (G[t] - V[states[t]])
+        old = (known if "summed" in flaws else V)[states[t]]
+        V[states[t]] += step_size(alpha, states[t]) * (G[t] - old)
+
+
+def backward_view(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
+                  flaws: Flaws, E: Traces, Seen: Floats, counts: Floats, width: int,
+                  alpha: Any, gamma: float, lam: float, trace: Trace) -> None:
+    """`Seen` holds the traces, and `E` only says whether they are cleared."""
+    T, z, N = len(rewards), Seen, counts.ravel()[: len(V)]
+    known = np.array(V) if "frozen" in flaws else V
+    z *= isinstance(E, UnclearedTraces)
+    for t in range(T):
+        s, r, s_next = states[t], rewards[t], states[t + 1]
+        target = r if terminated and t + 1 == T else r + gamma * known[s_next]
+        delta = target - known[s]
+        if trace == Trace.REPLACING and "clears_others" in flaws:
+            z[s - s % width :][:width] = 0
+        kept = 0 if trace == Trace.REPLACING else 1 - alpha if "dutch" in flaws else 1
+        z[s], N[s] = kept * z[s] + 1, N[s] + 1
+        step = (1 / np.maximum(N, 1) if "own_counts" in flaws
+                else 1 / N[s] if "current_count" in flaws
+                else float(alpha))
+        V += step * delta * (z * (np.arange(len(z)) == s) if "one_entry" in flaws else z)
+        z *= gamma * lam
 
 # fmt: on
 
@@ -110,18 +133,36 @@ def one_step(bootstrap: Callable[..., Any], moves: bool = True) -> Callable[...,
     return rule
 
 
-def double(
-    Q: Floats, env: Env, Q1: Floats, Q2: Floats, flaws: Flaws, alpha: StepSize, gamma: float
+def expected_sarsa_following(
+    Q: Floats, env: Env, follow: Callable[..., float], alpha: StepSize, gamma: float
 ) -> None:
+    """Leaves it to `follow` where each update lies, between those of epsilon 0 and epsilon 1."""
     s, terminated, truncated = env.reset(), False, False
     while not (terminated or truncated):
         a = env.epsilon_greedy(Q, s)
         s_next, r, terminated, truncated = env.step(a)
-        is_first = "always_first" in flaws or ("always_second" not in flaws and env.random() < 0.5)
+        targets = r + gamma * (not terminated) * np.array([Q[s_next].max(), Q[s_next].mean()])
+        ends = Q[s, a] + step_size(alpha, s, a) * (targets - Q[s, a])
+        Q[s, a] = follow(s * Q.shape[1] + a, Q[s, a], *ends)
+        s = s_next
+
+
+def double(
+    Q: Floats, env: Env, Q1: Floats, Q2: Floats, flaws: Flaws, alpha: StepSize, gamma: float
+) -> None:
+    s, terminated, truncated, is_first = env.reset(), False, False, None
+    while not (terminated or truncated):
+        a = env.epsilon_greedy(Q, s)
+        s_next, r, terminated, truncated = env.step(a)
+        if is_first is None or "one_toss" not in flaws:
+            is_first = "always_first" in flaws or (
+                "always_second" not in flaws and env.random() < 0.5
+            )
         learner, other = (Q1, Q2) if is_first else (Q2, Q1)
         picker = other if "other_picks" in flaws else learner
         judge = learner if "own_judge" in flaws else other
-        target = r if terminated else r + gamma * judge[s_next, env.greedy(picker, s_next)]
+        picked_in = s if "old_state" in flaws else s_next
+        target = r if terminated else r + gamma * judge[s_next, env.greedy(picker, picked_in)]
         table = 0 if is_first or "one_count" in flaws else 1
         learner[s, a] += step_size(alpha, s, a, table) * (target - learner[s, a])
         s = s_next

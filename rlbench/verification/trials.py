@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any
 
 from rlbench.configure.compose import Composer, Config
-from rlbench.configure.plan import is_own_algorithm, make_plan
+from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request
-from rlbench.engine.keys import checked, spelled
+from rlbench.engine.keys import MEANINGS, checked, spelled
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
 from rlbench.families import KEYS
@@ -18,8 +18,19 @@ from rlbench.families.tabular.algorithm import Algorithm, builtin, is_estimate
 from rlbench.families.tabular.runner import TabularRunner
 from rlbench.families.tabular.user.algorithm import load_algorithm
 from rlbench.families.tabular.user.guards import USE_STEP_SIZE
-from rlbench.verification.experience import TRIALS, Trial, script, scripted_policies
-from rlbench.verification.recording import keys_of
+from rlbench.verification.episode_function import EpisodeFunction
+from rlbench.verification.experience import (
+    LONG_KEYS,
+    TRIALS,
+    Trial,
+    long_script,
+    script,
+    scripted_policies,
+)
+from rlbench.verification.keys import OPTIONS
+from rlbench.verification.recording import Solution
+from rlbench.verification.submissions import name_of
+from rlbench.verification.variants import Freedom
 
 MAX_STEPS, MAX_ENTRIES = 2_000, 5_000  # of a user's log; every step keeps a copy of the table
 
@@ -27,64 +38,89 @@ _POLICIES = ("policy", "behavior")
 _TELLING = {"n", "lam", "behavior"}  # the keys that tell families of methods apart
 # What a Workspace asks for besides. A watched state has batch TD solve after every episode.
 _MEASURING = {"watch_state": "", "episodes": 1, "max_episode_steps": MAX_STEPS}
+# Steps of the long episode. As the books define some methods, their time grows with its cube, or
+# their product of probabilities underflows.
+_LONG, _LESS_LONG = 1200, 110
+_SLOW_AT_LENGTH = ("lambda_return", "lambda_return_sarsa", "true_online_td", "off_policy_mc")
+_NUMBER = r"\d*\.\d+|\d+(?:e-\d+)?"
+_ASSIGNMENT = re.compile(rf"(\w+)[\"']?(?: *: *\w+)? *[=:] *({_NUMBER}) *(?=[,;)}}#\r\n])")
 
 
 class Setup:
     def __init__(self, request: Request) -> None:
-        for key, values in request.values.items():
-            if len(values) > 1:
-                raise InputError(f"{key} takes one value here.")
         given = {key: values[0] for key, values in request.values.items()}
-        source, self.against = given.pop("algo", None), given.pop("against", None)
-        if not is_own_algorithm(source):
-            raise InputError("Name your function, as in: verify algo=my_td.py:learn against=td0")
-        self.algorithm = load_algorithm(source, spelled(getattr(source, "func", source)))
-        self.names = keys_of(self.algorithm)
+        source, self.against = given.pop("algo"), given.pop("against", None)
+        name = name_of(source)
+        self.solution: Solution = EpisodeFunction(load_algorithm(source, name))
+        self.names = self.solution.names
         self._request = request
-        self.methods, self._defaults = _built_ins(request.config_dirs, request.config_name)
+        self.methods, self._defaults = built_ins(request.config_dirs, request.config_name)
         self._env = {key: given.pop(key) for key in list(given) if re.match(r"env\b", key)}
         self._given = self._checked(given)
+        self.own_values = self._own_values()
+
+    def freedom(self) -> Freedom:
+        untaken = TRIALS.keys() - self.names.keys()
+        untaken -= {"epsilon"} if self.solution.is_told_epsilon else set()
+        return Freedom(untaken - self._given.keys(), untaken & self._given.keys())
+
+    def _own_values(self) -> dict[str, float]:
+        """What its code sets for keys that it does not take, as in `ALPHA = 0.1`.
+
+        Only a first guess: the search goes on to try its other numbers.
+        """
+        values: dict[str, float] = {}
+        for name, text in _ASSIGNMENT.findall(self.solution.source):
+            key, value = MEANINGS.get(name.lower(), name.lower()), float(text)
+            if key in self.freedom().open and len(name) > 1 and name != "step" and 0 < value <= 1:
+                values.setdefault(key, value)
+        return {key: values[key] for key in ("alpha", "gamma", "lam", "epsilon") if key in values}
+
+    def numbers(self) -> set[float]:
+        """Those in its code, and where it has values of its own, those that are assigned."""
+        numbers = {each for each in self.solution.snapshot.constants if not isinstance(each, str)}
+        if {"alpha", "gamma"} & {*self.freedom().open}:
+            numbers |= set(map(float, re.findall(r"(?<![\w.])0?\.\d+", self.solution.source)))
+        assigned = _ASSIGNMENT.findall(self.solution.source)
+        return numbers | {int(text) for _, text in assigned if text.isdigit()}
 
     def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
         meanings = {own: key for key, own in self.names.items()}
-        known = [*TRIALS, *_POLICIES, *self.algorithm.keys]
+        known = [*TRIALS, *_POLICIES, *self.names.values()]
         values = {}
         for name, value in given.items():
             if name not in known:
-                hint = suggest(name, ["against", "env", *known])
+                hint = suggest(name, ["against", "env", *OPTIONS, *known])
                 raise InputError(f"{name} is not a key of verify, nor of your function. {hint}")
             key = meanings.get(name, name)
             values[key] = checked(key, value, KEYS) if key in TRIALS else value
         for key, own in self.names.items():
             is_set = key in (*TRIALS, *_POLICIES, *_MEASURING, *values)
-            if not is_set and own not in self.algorithm.defaults:
+            if not is_set and own not in self.solution.defaults:
                 raise InputError(
                     f"{own} has no default. Give it one, add {own}=VALUE, or use rlbench's name "
                     f"for it: {', '.join((*TRIALS, *_POLICIES))}."
                 )
         if isinstance(values.get("epsilon"), str) or values.get("init", 0) is None:
             raise InputError("verify needs epsilon and init to be numbers.")
-        if isinstance(values.get("alpha"), str) and "alpha" in self.names and not self._schedules:
+        if (
+            isinstance(values.get("alpha"), str)
+            and "alpha" in self.names
+            and not self.solution.follows_schedules
+        ):
             raise InputError(f"alpha={values['alpha']}: {USE_STEP_SIZE}.")
         if values.keys() & _POLICIES and not self._env:
             raise InputError("policy= and behavior= go with your own episodes: add env=FILE.csv.")
         return values
 
-    @property
-    def _schedules(self) -> bool:
-        return self.names.get("alpha") == "alpha" and "step_size" in self.algorithm.snapshot.names
-
     def candidates(self) -> list[str]:
         """The method asked for, or else those that its name or its arguments suggest."""
-        kind, tables = self.algorithm.kind, _estimates(self.algorithm)
+        kind, tables = self.solution.kind, self.solution.tables
         if (name := self.against) is not None:
-            if not isinstance(name, str) or name not in self.methods:
-                hint = suggest(spelled(name), self.methods)
-                raise InputError(f"against={spelled(name)} is no tabular method. {hint}")
             if self.methods[name].kind != kind:
                 raise InputError(
                     f"{name} is a {self.methods[name].kind} method, "
-                    f"but {self.algorithm.name} has the arguments of a {kind} method."
+                    f"but {self.solution.name} has the arguments of a {kind} method."
                 )
             if missing := sorted(_estimates(self.methods[name]) - tables):
                 raise InputError(f"against={name}: take the tables {' and '.join(missing)}.")
@@ -96,7 +132,7 @@ class Setup:
             and _estimates(method) == tables
             and _TELLING & set(method.keys) == _TELLING & {*self.names, *self._given}
         ]
-        *_, file, function = ["", *re.split(r"[/\\:]", self.algorithm.name.lower())]
+        *_, file, function = ["", *re.split(r"[/\\:]", self.solution.name.lower())]
         for text in (function, file):
             for name in sorted(alike, key=len, reverse=True):
                 if re.search(f"(?<![a-z]){name.replace('_', '_?')}(?![a-z])", text):
@@ -110,7 +146,7 @@ class Setup:
 
     def scripted_trials(self, name: str) -> list[Trial]:
         """A key that the function takes is varied, unless it was given."""
-        reference, own_defaults = self.methods[name], self.algorithm.defaults
+        reference, own_defaults = self.methods[name], self.solution.defaults
         fixed = {
             key: checked(key, self._defaults[key], KEYS)
             for key in ("lam", "n", "visit", "trace", "weighting")
@@ -121,27 +157,35 @@ class Setup:
                 fixed[key] = own_defaults[self.names[key]]
         if "alpha" not in self.names:
             fixed["alpha"] = "1/N"
+        fixed |= self.own_values
+        actions = self.solution.actions
         trials = []
         for number, values in enumerate(zip(*TRIALS.values(), strict=True)):
             keys = dict(zip(TRIALS, values, strict=True)) | fixed
             # With traces there is more than one fair way to count updates.
-            if number == 3 and self._schedules and "E" not in reference.parameters:
+            if number == 3 and self.solution.follows_schedules and "E" not in reference.parameters:
                 keys["alpha"] = "1/N"
-            policies = scripted_policies(number)
+            policies = scripted_policies(number, len(actions))
             is_optional = own_defaults.get(self.names.get("policy", ""), 0) is None
             is_left_out = "policy" not in self.names or (is_optional and number % 2 == 0)
             if is_left_out and (name == "expected_sarsa" or "policy" not in reference.keys):
                 policies["policy"] = None
-            trials.append(Trial(script(number), _MEASURING | keys | self._given, policies))
+            trials.append(Trial(script(number, actions), _MEASURING | keys | self._given, policies))
         return trials
+
+    def long_trial(self, name: str, template: Trial) -> Trial:
+        log = long_script(_LESS_LONG if name in _SLOW_AT_LENGTH else _LONG, self.solution.actions)
+        varied = {key: value for key, value in LONG_KEYS.items() if key in self.names}
+        keys = {**template.keys, **varied, **self._given}
+        return replace(template, log=log, keys=keys, is_watched=False)
 
     def own_trials(self, name: str, template: Trial) -> list[Trial]:
         """The user's episodes, if any, with the values that a sweep would use on them."""
         if not self._env:
             return []
-        reference, defaults = self.methods[name], self.algorithm.defaults
+        reference, defaults = self.methods[name], self.solution.defaults
         values = {key: defaults[own] for key, own in self.names.items() if own in defaults}
-        values |= {"alpha": "1/N"} if "alpha" not in self.names else {}
+        values |= ({"alpha": "1/N"} if "alpha" not in self.names else {}) | self.own_values
         usable = (*reference.keys, "init", *["epsilon"] * (reference.kind == "control"))
         values = {key: value for key, value in (values | self._given).items() if key in usable}
         grid: Mapping[str, Any] = {"algo": name} | self._env | values
@@ -160,7 +204,11 @@ class Setup:
         keys = {**template.keys, **{k: v for k, v in setting.keys.items() if k in TRIALS}}
         keys["alpha"] = template.keys["alpha"] if keys["alpha"] is None else keys["alpha"]
         keys["epsilon"] = 0.1 if isinstance(keys["epsilon"], str) else keys["epsilon"]
-        if isinstance(keys["alpha"], str) and "alpha" in self.names and not self._schedules:
+        if (
+            isinstance(keys["alpha"], str)
+            and "alpha" in self.names
+            and not self.solution.follows_schedules
+        ):
             keys["alpha"] = template.keys["alpha"]
         return [Trial(log, keys, runner.policies, source)]
 
@@ -170,10 +218,19 @@ def _estimates(algorithm: Algorithm) -> set[str]:
 
 
 @cache
-def _built_ins(*configs: Any) -> tuple[dict[str, Algorithm], Config]:
+def built_ins(*configs: Any) -> tuple[dict[str, Algorithm], Config]:
     """The tabular methods by name, and the defaults of their keys."""
     composer = Composer(*configs)
     nodes = {name: composer.compose(("algo", name))["algo"] for name in composer.choices("algo")}
     tabular = {name: node for name, node in nodes.items() if node["kind"] in FAMILY.kinds}
     methods = {name: builtin(node["kind"], node["function"]) for name, node in tabular.items()}
     return methods, composer.compose()
+
+
+def checked_against(request: Request) -> str | None:
+    methods, _ = built_ins(request.config_dirs, request.config_name)
+    name = request.values.get("against", [None])[0]
+    if name is None or (isinstance(name, str) and name in methods):
+        return name
+    hint = suggest(spelled(name), methods)
+    raise InputError(f"against={spelled(name)} is no tabular method. {hint}")

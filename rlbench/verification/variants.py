@@ -1,8 +1,8 @@
 """Known ways to depart from a built-in method: mistakes, and a few fair readings of it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,11 @@ class Variant:
     rule: Callable[..., None] | None = None
     flaws: str = ""
     method: Algorithm | None = None
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # keys that have a value of its own
+    falling: str = ""  # a key that follows a schedule of the function's own
+    # A key and a note: it is fair if the function does not take that key, and none was given.
+    if_open: tuple[str, str] | None = None
+    is_warning: bool = False  # it is fair, but at a cost
     is_fair: bool = False  # textbooks differ, so this is no mistake
     is_special_case: bool = False  # the reference could do the same, by a fluke of its choices
 
@@ -36,7 +41,16 @@ class Variant:
 
     def goes_with(self, other: "Variant") -> bool:
         bodies = {variant.rule or variant.method for variant in (self, other)} - {None}
-        return self.name != other.name and len(bodies) < 2 and not (self.write and other.write)
+        rewrite = all(variant.write or variant.falling for variant in (self, other))
+        overlap = self.name == other.name or self.fixed.keys() & other.fixed.keys()
+        return len(bodies) < 2 and not (rewrite or overlap)
+
+
+class Freedom(NamedTuple):
+    """What the function may settle for itself."""
+
+    open: Collection[str]  # keys that it does not take, and that were not given
+    held: Collection[str]  # keys that it does not take, but that were given
 
 
 _TD = "td0 off_policy_td nstep_td sarsa nstep_sarsa"
@@ -49,6 +63,10 @@ _GAMMA = ("missing gamma", "Nothing is discounted. Multiply what follows each re
 _FLAG = (
     "every step taken as terminal",
     "`terminated` is about the episode's last step only: t == len(rewards) - 1.",
+)
+_SKIPPED = (
+    "step at a time limit skipped",
+    "Update before leaving the loop, and bootstrap as at any other step.",
 )
 _LEAK = (
     "traces not cleared",
@@ -86,6 +104,14 @@ def _mean(counts: Any, width: int) -> Decay:
     return Decay(1, counts[:2], width, counts[2])
 
 
+def _without_last_step(episode: Episode) -> Episode:
+    return Episode(episode.states[:-1], episode.actions[:-1], episode.rewards[:-1], False)
+
+
+def _rewards(change: Callable[[Any], Any]) -> Callable[[Episode], Episode]:
+    return lambda episode: episode._replace(rewards=change(episode.rewards))
+
+
 def _mixed(row: Any, best: float, each: float) -> Any:
     return best * row.max() + each * (row.sum() - row.max())
 
@@ -100,6 +126,22 @@ VARIANTS = [
     Variant(*_ON_ERROR, "off_policy_td", rule=rules.n_step, flaws="ratio_on_error", is_fair=True),
     Variant(*_ON_ERROR, "off_policy_mc", rule=rules.monte_carlo, flaws="ratio_on_error",
             is_fair=True),
+    Variant(*_FROZEN, _FORWARD, rule=rules.recursive_lambda_return, flaws="frozen summed",
+            is_fair=True),
+    Variant("offline traces", "It saves its updates for the episode's end: offline TD(lambda), as "
+            "in Sutton and Barto's first edition. The reference updates at each step.",
+            "td_lambda", rule=rules.backward_view, flaws="frozen", is_fair=True),
+    Variant("other actions' traces cleared", "A visit clears the traces of the state's other "
+            "actions, as Singh and Sutton's replacing traces do. The reference leaves them.",
+            "sarsa_lambda", rule=rules.backward_view, flaws="clears_others", is_fair=True),
+    Variant("truncation as termination", "A time limit does not end the return. Unless "
+            "`terminated` is true, bootstrap from the last state's estimate. Otherwise values "
+            "are pulled toward 0 wherever episodes are cut short. If none is, it does no harm.",
+            edit=lambda e: e._replace(terminated=True), is_fair=True, is_warning=True),
+    Variant("episodes cut short are dropped", "It learns nothing from an episode that a time limit "
+            "ends, so its values favour the episodes that terminate soon. Bootstrap from the last "
+            "state's estimate instead.", "visit batch_mc", is_fair=True, is_warning=True,
+            edit=lambda e: e if e.terminated else e._replace(rewards=e.rewards[:0])),
 
     Variant("the table never changes", "Change it in place: `V = ...` only makes a new one.",
             "alpha", lambda k: {"alpha": 0.0}),
@@ -108,27 +150,31 @@ VARIANTS = [
     Variant("no terminal case", "When a step terminates the episode, its target is the reward "
             "alone. Do not count on a terminal state's entry being 0.",
             edit=lambda e: e._replace(terminated=False)),
-    Variant("truncation as termination", "A time limit does not end the return. Unless "
-            "`terminated` is true, bootstrap from the last state's estimate.",
-            edit=lambda e: e._replace(terminated=True)),
     Variant("terminal case inverted", "Bootstrap when `terminated` is false, not when it is true.",
             edit=lambda e: e._replace(terminated=not e.terminated)),
     Variant(*_FLAG, "td0 off_policy_td nstep_td", rule=rules.n_step, flaws="any_step"),
     Variant(*_FLAG, "td_lambda", lambda k: {"gamma": _TINY, "lam": k["lam"] * k["gamma"] / _TINY}
             if k["episode"].terminated else {}),
     Variant("last step skipped", "An episode of T steps has T updates. Make the last one too.",
-            edit=lambda e: Episode(e.states[:-1], e.actions[:-1], e.rewards[:-1], False)),
+            edit=_without_last_step),
     Variant("terminal step skipped", "Update before leaving the loop: the last reward counts.",
-            edit=lambda e: Episode(e.states[:-1], e.actions[:-1], e.rewards[:-1], False)
-            if e.terminated else e),
+            edit=lambda e: _without_last_step(e) if e.terminated else e),
+    Variant(*_SKIPPED, edit=lambda e: e if e.terminated else _without_last_step(e)),
     Variant("reward discounted too", "The target is R + gamma X, not gamma (R + X).",
             change=lambda k: {"episode": k["episode"]._replace(
                 rewards=k["gamma"] * k["episode"].rewards)}),
     Variant("reward's sign flipped", "Add the reward: costs are already negative.",
-            edit=lambda e: e._replace(rewards=-e.rewards)),
+            edit=_rewards(np.negative)),
+    *(Variant("rewards made whole numbers", "Use each reward as it is: it may have a fraction.",
+              edit=_rewards(whole)) for whole in (np.trunc, np.round, np.floor)),
+    *(Variant("rewards clipped", "Use each reward as it is, whatever its size and sign.",
+              edit=_rewards(clip))
+      for clip in (np.sign, lambda r: r.clip(-1, 1), lambda r: r.clip(0))),
 
     Variant("first visit in place of every visit", "Update at every visit to a state. If you meant "
-            "first-visit Monte Carlo, add visit=first.", "visit", lambda k: {"visit": Visit.FIRST}),
+            "first-visit Monte Carlo, add visit=first.", "visit", fixed={"visit": Visit.FIRST},
+            if_open=("visit", "It is first-visit Monte Carlo. The reference counts every visit "
+                     "by default; add visit=every to insist on that.")),
     Variant("every visit in place of first visit", "Update only where a state first appears in the "
             "episode.", "visit", lambda k: {"visit": Visit.EVERY}),
     Variant("first visit and every visit swapped", "Check the test of `visit`.",
@@ -155,6 +201,8 @@ VARIANTS = [
             _ONE_ENTRY, write=lambda old, target, alpha: alpha * (target - old)),
     Variant("misplaced parenthesis", "Alpha multiplies the whole of (target - estimate).",
             _ONE_ENTRY, write=lambda old, target, alpha: alpha * target),
+    Variant("a table of whole numbers", "Its values lose their fractions. Make it of floats.",
+            _ONE_ENTRY, write=lambda old, target, alpha: np.trunc(old + alpha * (target - old))),
     Variant("missing alpha", "It jumps to the target. Move a fraction alpha of the way.",
             "alpha", lambda k: {"alpha": 1.0}),
     Variant("alpha and 1 - alpha swapped", "The target has the weight alpha.",
@@ -162,7 +210,8 @@ VARIANTS = [
     Variant("alpha and gamma swapped", "Alpha is the step size, and gamma the discount.",
             "alpha", lambda k: {"alpha": k["gamma"], "gamma": k["alpha"] + 0}),
     Variant("a mean in place of a constant step", "It steps by 1/N. If you meant that, add "
-            "alpha=1/N.", "alpha", lambda k: {"alpha": _mean(k["counts"], k["width"])}),
+            "alpha=1/N.", "alpha", lambda k: {"alpha": _mean(k["counts"], k["width"])},
+            fixed={"alpha": "1/N"}, if_open=("alpha", "It steps by 1/N.")),
     Variant("counts restart with each episode", "Take the counts as a capitalised argument, such "
             "as N, which lasts for the run.", "alpha",
             lambda k: {"alpha": _mean(0 * k["counts"], k["width"])}),
@@ -192,7 +241,22 @@ VARIANTS = [
     Variant(*_LEAK, "E", lambda k: {} if k["previous"].terminated
             else {"E": UnclearedTraces(*k["E"])}),
     Variant("replacing in place of accumulating traces", "A visit adds 1 to the trace. If you "
-            "meant to set it to 1, add trace=replacing.", "trace", lambda k: {"trace": 1}),
+            "meant to set it to 1, add trace=replacing.", "trace", fixed={"trace": 1},
+            if_open=("trace", "It uses replacing traces. The reference's accumulate by default; "
+                     "add trace=accumulating to insist on that.")),
+    Variant("dutch in place of accumulating traces", "A visit adds 1 to the trace.", "trace",
+            rule=rules.backward_view, flaws="dutch",
+            if_open=("trace", "It uses dutch traces: a visit sets E to (1 - alpha) E + 1.")),
+    Variant("a mean in place of a constant step", "It steps by 1/N, and should by alpha.", "trace",
+            rule=rules.backward_view, flaws="own_counts",
+            if_open=("alpha", "Each entry steps by 1/N with its own count so far, as in Silver's "
+                     "Easy21 assignment. The reference keeps the step size of each visit.")),
+    Variant("a mean in place of a constant step", "It steps by 1/N, and should by alpha.", "trace",
+            rule=rules.backward_view, flaws="current_count",
+            if_open=("alpha", "Every entry steps by the 1/N of the one just visited: one step "
+                     "size at each time. The reference keeps the step size of each visit.")),
+    Variant("only the current entry updated", "Every entry moves, in proportion to its trace.",
+            "trace", rule=rules.backward_view, flaws="one_entry"),
     Variant("accumulating in place of replacing traces", "A visit sets the trace to 1.",
             "trace", lambda k: {"trace": 0}),
     Variant("traces decay without gamma", "They decay by gamma * lam.",
@@ -215,7 +279,9 @@ VARIANTS = [
               "weighting", rule=rules.monte_carlo, flaws=flaw)
       for flaw in ("one_ratio", "whole_ratio", "late_ratio")),
     Variant("weighted in place of ordinary sampling", "If you meant that, add weighting=weighted.",
-            "weighting", lambda k: {"weighting": 1}),
+            "weighting", fixed={"weighting": 1},
+            if_open=("weighting", "It uses weighted importance sampling. The reference's is "
+                     "ordinary by default; add weighting=ordinary to insist on that.")),
     Variant("ordinary in place of weighted sampling", "Divide by the sum of the weights.",
             "weighting", lambda k: {"weighting": 0}),
 
@@ -225,6 +291,10 @@ VARIANTS = [
             _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q[s_next].min())),
     Variant("bootstrap from the same state", "The target uses the next state's values.",
             _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q[s].max())),
+    Variant("max never below 0", "Start the search for the max from the first value or from -inf.",
+            "q_learning", rule=one_step(lambda Q, s, a, s_next, env: max(Q[s_next].max(), 0))),
+    Variant("next action chosen in the old state", "Take the argmax of Q[s_next], not of Q[s].",
+            "q_learning", rule=one_step(lambda Q, s, a, s_next, env: Q[s_next, env.greedy(Q, s)])),
     Variant("max over the whole table", "Take the max over the next state's row only.",
             _ONE_STEP, rule=one_step(lambda Q, s, a, s_next, env: Q.max())),
     Variant("old action in the target", "It bootstraps from Q[s_next, a], with the action just "
@@ -246,6 +316,10 @@ VARIANTS = [
 
     Variant(*_COIN, "double_q", rule=rules.double, flaws="always_first", is_special_case=True),
     Variant(*_COIN, "double_q", rule=rules.double, flaws="always_second", is_special_case=True),
+    Variant("one table learns for a whole episode", _COIN[1], "double_q", rule=rules.double,
+            flaws="one_toss", is_special_case=True),
+    Variant("next action chosen in the old state", "Take the argmax of the learning table's row "
+            "s_next, not of its row s.", "double_q", rule=rules.double, flaws="old_state"),
     Variant("a table judges its own choice", "One table picks the next action, and the other "
             "values it.", "double_q", rule=rules.double, flaws="own_judge"),
     Variant("the other table picks the action", "The table that is updated picks the next action.",
@@ -271,13 +345,30 @@ _TARGETS = {
 
 
 def variants_of(
-    name: str, methods: Mapping[str, Algorithm], constants: Iterable[str | float]
+    name: str, methods: Mapping[str, Algorithm], numbers: Iterable[float], freedom: Freedom
 ) -> list[Variant]:
-    """Those worth trying for a reference. `constants` are the numbers in the user's code."""
+    """Those worth trying for a reference, the fair ones first. `numbers` are in the user's code."""
     reference = methods[name]
-    others = _other_methods(name, methods)
-    candidates = [*VARIANTS, *others, _UNTAKEN, *_fixed_values(constants)]
-    return [variant for variant in candidates if variant.applies_to(name, reference)]
+    candidates = [
+        *VARIANTS,
+        *_other_methods(name, methods),
+        _UNTAKEN,
+        *_fixed_values(numbers),
+        *_schedules(name, reference, freedom),
+    ]
+    variants = [
+        replace(variant, advice=variant.if_open[1], is_fair=True)
+        if variant.if_open and variant.if_open[0] in freedom.open
+        else variant
+        for variant in candidates
+        if variant.applies_to(name, reference)
+    ]
+    # A variant sees the values that those before it have set.
+    return sorted(variants, key=lambda variant: (not variant.is_fair, not _is_own_value(variant)))
+
+
+def _is_own_value(variant: Variant) -> bool:
+    return variant.is_fair and bool(variant.fixed) and not variant.falling
 
 
 def _other_methods(name: str, methods: Mapping[str, Algorithm]) -> Iterator[Variant]:
@@ -294,13 +385,41 @@ def _other_methods(name: str, methods: Mapping[str, Algorithm]) -> Iterator[Vari
             )
 
 
-def _fixed_values(constants: Iterable[str | float]) -> Iterator[Variant]:
-    for value in sorted(c for c in constants if not isinstance(c, str)):
+def _fixed_values(numbers: Iterable[float]) -> Iterator[Variant]:
+    for value in sorted(numbers):
         is_count = isinstance(value, int) and 1 < value <= 20
-        for key in ("n",) if is_count else ("alpha", "gamma", "lam") if 0 < value < 1 else ():
+        rates = ("alpha", "gamma", "lam", "epsilon") if 0 < value < 1 else ()
+        for key in ("n",) if is_count else rates:
             yield Variant(
                 f"{key} fixed at {value:g}",
                 f"Use an argument named {key}. To check just this value, add {key}={value:g}.",
-                key,
-                lambda k, fixed={key: value}: fixed,  # type: ignore[misc]
+                "expected_sarsa" if key == "epsilon" else key,
+                fixed={key: value},
+                if_open=(key, own_value_note(key, value)),
             )
+
+
+def own_value_note(key: str, value: float) -> str:
+    return f"It takes no {key}, so it was checked with its own {key}={value:g}."
+
+
+def _schedules(name: str, reference: Algorithm, freedom: Freedom) -> Iterator[Variant]:
+    """Without an alpha, Monte Carlo is a mean, and any other count than N is a slip."""
+    is_mean = "visit" in reference.keys and "alpha" in freedom.open
+    # off_policy_sarsa has a hidden choice in every target, which leaves no step size known.
+    falls = {
+        "alpha": not is_mean and name != "off_policy_sarsa",
+        "epsilon": name == "expected_sarsa",
+    }
+    for key in (key for key in falls if falls[key] and key not in freedom.held):
+        is_alpha = key == "alpha"
+        yield Variant(
+            f"{key} decays",
+            f"Its {'step size' if is_alpha else 'epsilon in the target'} follows a schedule of "
+            "its own and never rises, which is sound. The reference was given the same values.",
+            "alpha",
+            rule=None if is_alpha else rules.expected_sarsa_following,
+            fixed={key: 1.0} if key in freedom.open else {},
+            falling=key,
+            is_fair=True,
+        )

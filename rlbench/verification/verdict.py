@@ -1,7 +1,9 @@
 """What `verify` found, and how it reads."""
 
+import html
 import re
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,7 +41,11 @@ class Verification:
     error: str = ""  # if the function raised one
     where: str = ""  # the trial and episode of the difference, or else of the error
     mistakes: list[Mistake] = field(default_factory=list)
+    warnings: list[Mistake] = field(default_factory=list)  # among the mistakes if strict
     notes: list[str] = field(default_factory=list)
+    updates: str = "not judged"  # or passed, warning or failed
+    choice: str = ""  # the same for its choice of actions, if it has one
+    seconds: float = 0.0
 
     @property
     def passed(self) -> bool:
@@ -48,11 +54,37 @@ class Verification:
     def __bool__(self) -> bool:
         return self.passed
 
+    @property
+    def row(self) -> dict[str, str]:
+        """Its line in a table of many."""
+        has_run = self.updates != "not judged"
+        verdict = "passed" if self.passed else "failed" if has_run else "error"
+        reasons = [mistake.name for mistake in self.mistakes] or [self.error][: bool(self.error)]
+        if self.difference and not self.mistakes:
+            reasons.insert(0, f"wrong update in episode {self.difference.episode}")
+        return {
+            "algo": self.algo,
+            "against": self.against,
+            "verdict": verdict,
+            "updates": self.updates,
+            "action_choice": self.choice,
+            "reason": "; ".join(reasons),
+            "warnings": "; ".join(warning.name for warning in self.warnings),
+            "notes": " ".join(self.notes),
+        }
+
+    def _repr_html_(self) -> str:
+        return html_table([self])
+
     def __repr__(self) -> str:
+        if self.updates == "not judged":
+            return for_printing(f"FAILED: {self.algo} could not be checked.\n\n{self.error}")
         if self.passed:
-            parts = [f"PASSED: {self.algo} agrees with {self.against} in {self.episodes} episodes."]
+            head = f"PASSED: {self.algo} agrees with {self.against} in {self.episodes} episodes."
         else:
-            parts = [f"FAILED: {self.algo} does not agree with {self.against}.", self.where]
+            head = f"FAILED: {self.algo} does not agree with {self.against}."
+        head += f"\n  updates        {self.updates}"
+        parts = [head + f"\n  action choice  {self.choice}" * bool(self.choice), self.where]
         if self.difference:
             parts.append(_shown(self.difference))
         if self.error:
@@ -62,10 +94,25 @@ class Verification:
                     "Unlike Gymnasium's, these give no info: write s = env.reset(), and\n"
                     "s_next, r, terminated, truncated = env.step(a)."
                 )
-        for name, advice, evidence in self.mistakes:
-            parts.append(f"Likely mistake: {name}.\n{_indented(advice)}\n{_indented(evidence)}")
+        for title, findings in (("Likely mistake", self.mistakes), ("Warning", self.warnings)):
+            for name, *texts in findings:
+                parts.append("\n".join([f"{title}: {name}.", *map(_indented, filter(None, texts))]))
         parts += [textwrap.fill(f"Note: {note}", 96) for note in self.notes]
         return for_printing("\n\n".join(filter(None, parts)))
+
+
+def html_table(verifications: Sequence[Verification]) -> str:
+    """Their rows, and under those each report, which starts folded if there are several."""
+    import pandas as pd
+
+    rows = pd.DataFrame([each.row for each in verifications]).drop(columns="notes")
+    with pd.option_context("display.max_colwidth", None):
+        table = rows.to_html(index=False, escape=True)
+    return table + "".join(
+        f"<details{' open' * (len(verifications) == 1)}><summary>{html.escape(each.algo)}</summary>"
+        f"<pre>{html.escape(repr(each))}</pre></details>"
+        for each in verifications
+    )
 
 
 def _indented(text: str) -> str:

@@ -7,27 +7,35 @@ from dataclasses import replace
 import numpy as np
 
 from rlbench.configure.request import Request
-from rlbench.engine.locations import AlgorithmError
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL
-from rlbench.verification.choices import choice_mistakes
+from rlbench.families.tabular.algorithm import is_estimate
+from rlbench.verification.choices import judge_choices
 from rlbench.verification.difference import described, first_difference
-from rlbench.verification.recording import Played, Record, record
+from rlbench.verification.experience import Trial
+from rlbench.verification.explaining import MOST_MISTAKES, Explainer, Reading
+from rlbench.verification.inference import implied_target, inferred_rule
+from rlbench.verification.recording import Played, Record
 from rlbench.verification.replaying import disagreement, fits
 from rlbench.verification.trials import Setup
-from rlbench.verification.variants import Variant, variants_of
+from rlbench.verification.variants import own_value_note, variants_of
 from rlbench.verification.verdict import Mistake, Verification
 
-_MOST_MISTAKES = 2  # at once
+# Replaying tries each of their hidden choices from the episode's start: too slow in a long one.
+_CHOOSING_UNSEEN = ("double_q", "off_policy_sarsa")
+_OVERRUN = Mistake(
+    "time limit ignored",
+    "Leave the loop when `terminated` or `truncated` is true. Otherwise it steps on after the "
+    "episode is over, and may never stop. It was checked on episodes that all terminate.",
+    "It took another step after a time limit.",
+)
 
-Reading = tuple[Variant, ...]
 
-
-def run_verification(request: Request) -> Verification:
+def run_verification(request: Request, strict: bool) -> Verification:
     setup = Setup(request)
     cases = [_Case(setup, name) for name in setup.candidates()]
     case = cases[0] if len(cases) == 1 else _guess(setup, cases)
-    result = case.verdict()
+    result = case.verdict(strict)
     if setup.against is None:
         result.notes.append(f"against={case.name} is a guess. Give against= for another method.")
     return result
@@ -35,16 +43,20 @@ def run_verification(request: Request) -> Verification:
 
 def _guess(setup: Setup, cases: list["_Case"]) -> "_Case":
     """The method that it is, or else is the fewest known mistakes away from."""
-    for count in range(_MOST_MISTAKES + 1):
-        for case in cases:
-            if case.explanation(case.scripted, count, other_methods=False) is not None:
-                return case
+    explainers = {
+        case: Explainer(case.reference, [v for v in case.variants if not v.method], case.scripted)
+        for case in cases
+    }
+    for count in range(MOST_MISTAKES + 1):
+        readings = {case: explainer.explanation(count) for case, explainer in explainers.items()}
+        if lengths := {case: len(each) for case, each in readings.items() if each is not None}:
+            return min(lengths, key=lambda case: lengths[case])
     for case in cases:
         if any(each.error for each in case.scripted):
             return case
-    names = [name for name, method in setup.methods.items() if method.kind == setup.algorithm.kind]
+    names = [name for name, method in setup.methods.items() if method.kind == setup.solution.kind]
     raise InputError(
-        f"Say what {setup.algorithm.name} should be, with against= and one of: {', '.join(names)}."
+        f"Say what {setup.solution.name} should be, with against= and one of: {', '.join(names)}."
     )
 
 
@@ -53,58 +65,65 @@ class _Case:
 
     def __init__(self, setup: Setup, name: str) -> None:
         self.setup, self.name, self.reference = setup, name, setup.methods[name]
-        self.variants = variants_of(name, setup.methods, setup.algorithm.snapshot.constants)
+        self.variants = variants_of(name, setup.methods, setup.numbers(), setup.freedom())
         self.trials = setup.scripted_trials(name)
-        self.scripted = [record(setup.algorithm, self.reference, trial) for trial in self.trials]
+        self.records: list[Record] = []  # of every trial so far
+        self.scripted = [self._record(trial) for trial in self.trials]
 
-    def _readings(self, count: int, other_methods: bool) -> Iterator[Reading]:
-        fair = [variant for variant in self.variants if variant.is_fair]
-        wrong = [v for v in self.variants if not v.is_fair and (other_methods or not v.method)]
-        for size in range(len(fair) + 1):
-            for styles in itertools.combinations(fair, size):
-                for mistakes in itertools.combinations(wrong, count):
-                    pairs = itertools.combinations(reading := styles + mistakes, 2)
-                    if all(one.goes_with(other) for one, other in pairs):
-                        yield reading
+    def _record(self, trial: Trial) -> Record:
+        tables = tuple(filter(is_estimate, self.reference.parameters))
+        record = self.setup.solution.record(trial, tables)
+        if record.overran:
+            record = self.setup.solution.record(trial.without_time_limits(), tables)
+            record.warnings.append(_OVERRUN)
+        self.records.append(record)
+        return record
 
-    def explanation(
-        self, records: Sequence[Record], count: int, other_methods: bool = True
-    ) -> Reading | None:
-        """The first reading with so many mistakes that makes the same updates as the function."""
-        readings = self._readings(count, other_methods)
-        return next((each for each in readings if fits(self.reference, each, records)), None)
-
-    def verdict(self) -> Verification:
+    def verdict(self, strict: bool) -> Verification:
         setup = self.setup
-        own_trials = setup.own_trials(self.name, self.trials[0])
-        own = [record(setup.algorithm, self.reference, trial) for trial in own_trials]
-        records = own + self.scripted  # a difference is shown on their own episodes if it can be
-        result = Verification(setup.algorithm.name, self.name, _episodes(records))
+        own = [self._record(trial) for trial in setup.own_trials(self.name, self.trials[0])]
+        result = Verification(setup.solution.name, self.name, _episodes(self.records))
+        reading = self._judge_updates(result, own)
+        if not (result.difference or result.mistakes or any(each.error for each in self.records)):
+            self._judge_long_episode(result, reading)
+        self._add_what_showed(result, own + self.records)
+        result.updates = _grade(bool(result.difference or result.error), result, strict)
 
-        reading = self.explanation(self.scripted + own, 0)
-        evidence = self.scripted
-        if reading is None:
-            reading, evidence = self._diagnose(self.scripted + own)
-            styles = [variant for variant in reading if variant.is_fair]
-            self._show_difference(result, records, styles)
-        elif not any(each.error for each in records):
-            special = ((variant,) for variant in self.variants if variant.is_special_case)
-            reading += next((each for each in special if fits(self.reference, each, evidence)), ())
-        proof = f"With this mistake, {self.name} makes the same updates as yours in all "
-        proof += f"{_episodes(evidence)} episodes."
-        mistakes = [variant for variant in reading if not variant.is_fair]
-        proof = proof.replace("this mistake", "both mistakes") if len(mistakes) > 1 else proof
-        result.mistakes += [Mistake(variant.name, variant.advice, proof) for variant in mistakes]
-        result.notes += [variant.advice for variant in reading if variant.is_fair]
-
-        self._show_error(result, records)
-        if self.reference.kind == CONTROL and not result.error:
-            try:
-                result.mistakes += choice_mistakes(setup.algorithm, self.trials[0])
-            except AlgorithmError as error:
-                result.error = str(error)
-        result.notes += self._notes(result, own, mistakes)
+        if self.reference.kind == CONTROL:
+            result.choice = "not judged"
+            if not any(each.error for each in self.scripted):
+                self._judge_choices(result, strict)
+        if strict:
+            result.mistakes, result.warnings = result.mistakes + result.warnings, []
+        result.notes += self._notes(result, reading, own)
         return result
+
+    def _judge_updates(self, result: Verification, own: list[Record]) -> Reading:
+        evidence = self.scripted + own
+        explainer = Explainer(self.reference, self.variants, evidence)
+        reading = explainer.explanation(0)
+        if reading is None:
+            reading, evidence = self._diagnose(evidence)
+            reading = reading or explainer.nearest()
+            # A difference is shown on their own episodes if it can be.
+            self._show_difference(result, own + self.scripted, reading)
+        elif not any(each.error for each in evidence):
+            special = ((*reading, each) for each in self.variants if each.is_special_case)
+            fitting = (each for each in special if fits(self.reference, each, self.scripted[:2]))
+            reading = next(fitting, reading)
+        mistakes = [variant for variant in reading if not variant.is_fair]
+        proof = (
+            f"{self.name} makes the same updates as yours in all {_episodes(evidence)} episodes."
+        )
+        with_them = f"With {'both mistakes' if len(mistakes) > 1 else 'this mistake'}, {proof}"
+        result.mistakes += [Mistake(each.name, each.advice, with_them) for each in mistakes]
+        for variant in (each for each in reading if each.is_fair):
+            if variant.is_warning:
+                proof_of_it = f"With this change, {proof}" * bool(evidence)
+                result.warnings.append(Mistake(variant.name, variant.advice, proof_of_it))
+            else:
+                result.notes.append(variant.advice)
+        return reading
 
     def _diagnose(self, records: list[Record]) -> tuple[Reading, list[Record]]:
         """The mistakes that explain it, if any do, and the records that they were tested on."""
@@ -115,46 +134,84 @@ class _Case:
         ]
         constant = [each for each in finite if not isinstance(each.trial.keys["alpha"], str)]
         for evidence in (constant, finite):
-            if self.explanation(evidence, 0) is None:
-                for count in range(1, _MOST_MISTAKES + 1):
-                    if reading := self.explanation(evidence, count):
-                        return reading, evidence
+            explainer = Explainer(self.reference, self.variants, evidence)
+            if explainer.explanation(0) is None:
+                if reading := explainer.explanation(MOST_MISTAKES):
+                    return reading, evidence
                 break
         return (), []
 
+    def _judge_long_episode(self, result: Verification, reading: Reading) -> None:
+        trial = self.setup.long_trial(self.name, self.trials[0])
+        record = self._record(trial)
+        result.episodes += len(record.played)
+        if self.name in _CHOOSING_UNSEEN or any(variant.falling for variant in reading):
+            return
+        if not fits(self.reference, reading, [record]):
+            self._show_difference(result, [self._record(replace(trial, is_watched=True))], reading)
+            result.mistakes.append(
+                Mistake(
+                    "long episodes go wrong",
+                    "Look for a cap on the steps, a buffer of fixed size, or a cut-off.",
+                    f"Its updates are right in short episodes, but not in one of "
+                    f"{len(trial.log.state):,} steps.",
+                )
+            )
+
+    def _judge_choices(self, result: Verification, strict: bool) -> None:
+        solution, earlier = self.setup.solution, len(self.records)
+        own_epsilon = self.setup.own_values.get("epsilon")
+        found = judge_choices(solution, self.trials[0], own_epsilon, self._record)
+        own = Verification("", "", mistakes=found.mistakes, warnings=found.warnings)
+        self._add_what_showed(own, [each for each in self.records[earlier:] if each.error])
+        if found.is_judged or own.error:
+            result.choice = _grade(bool(own.error), own, strict)
+        result.error, result.where = result.error or own.error, result.where or own.where
+        result.mistakes = _unique(result.mistakes + own.mistakes)
+        result.warnings = _unique(result.warnings + own.warnings)
+        result.notes += found.notes
+
     def _show_difference(
-        self, result: Verification, records: list[Record], styles: list[Variant]
+        self, result: Verification, records: list[Record], reading: Reading
     ) -> None:
+        styles = [variant for variant in reading if variant.is_fair]
         for each in records:
             if found := disagreement(self.reference, styles, each, with_updates=True):
                 result.difference = first_difference(each, found)
                 episode = each.played[found.number].episode
                 if self.reference.kind != CONTROL and "behavior" not in self.reference.keys:
                     episode = episode._replace(actions=episode.actions[:0])
-                keys = self.setup.keys_shown(self.name, each.trial)
-                step = result.difference.step
-                result.where = described(each.trial, keys, found.number, episode, step)
+                own = {key: value for variant in styles for key, value in variant.fixed.items()}
+                trial = replace(each.trial, keys={**each.trial.keys, **own})
+                keys = self.setup.keys_shown(self.name, trial)
+                result.where = described(trial, keys, found.number, episode, result.difference.step)
+                if len(styles) == len(reading) and "E" not in self.reference.parameters:
+                    result.notes += implied_target(result.difference)
+                    if not any(variant.falling for variant in styles):
+                        result.notes += inferred_rule(self.name, replace(each, trial=trial))
                 return
 
-    def _show_error(self, result: Verification, records: list[Record]) -> None:
+    def _add_what_showed(self, result: Verification, records: list[Record]) -> None:
+        """What needed no reference to be seen."""
+        result.mistakes = _unique(result.mistakes + [m for each in records for m in each.mistakes])
+        result.warnings = _unique(result.warnings + [w for each in records for w in each.warnings])
         for each in (each for each in records if each.error):
-            number = len(each.played)
-            episode = list(each.trial.episodes())[number]
+            episodes = list(each.trial.episodes())
+            number = min(len(each.played), len(episodes) - 1)
             keys = self.setup.keys_shown(self.name, each.trial)
-            unplayed = episode._replace(actions=episode.actions[:0])
+            unplayed = episodes[number]._replace(actions=episodes[number].actions[:0])
             result.error = each.error
             result.where = result.where or described(each.trial, keys, number, unplayed, None)
-            if "outside an episode" in each.error and not episode.terminated:
-                advice = "Leave the loop when `terminated` or `truncated` is true."
-                evidence = "It took another step after a time limit."
-                result.mistakes.append(Mistake("time limit ignored", advice, evidence))
             return
 
-    def _notes(
-        self, result: Verification, own: list[Record], mistakes: list[Variant]
-    ) -> Iterator[str]:
-        if result.difference and not mistakes:
+    def _notes(self, result: Verification, reading: Reading, own: list[Record]) -> Iterator[str]:
+        if result.difference and not result.mistakes:
             yield "No known mistake, nor any pair of them, gives these updates."
+        replaced = {key for variant in reading for key in (*variant.fixed, variant.falling)}
+        for key, value in self.setup.own_values.items():
+            if key in self.reference.keys and key not in replaced:
+                yield own_value_note(key, value)
+        styles = [variant for variant in reading if variant.is_fair]
         for each in own:
             source = each.trial.source
             if each.left_the_log:
@@ -162,7 +219,7 @@ class _Case:
                     f"It could not be checked on {source}, as it took other actions than the "
                     "logged ones. Only env.epsilon_greedy knows those."
                 )
-            elif not each.error and self.explanation([each], 0) is not None:
+            elif not each.error and fits(self.reference, styles, [each]):
                 yield f"It agrees with {self.name} on all the episodes of {source}."
         last = self.scripted[-1]
         if result.passed and last.tables:
@@ -171,6 +228,17 @@ class _Case:
             if table is not None and np.ptp(table) > 0 and not np.allclose(table, mean):
                 tables = " and ".join(last.tables)
                 yield f"Sweeps report Q if you change it, so keep it at the mean of {tables}."
+
+
+def _grade(has_failed: bool, found: Verification, strict: bool) -> str:
+    if has_failed or found.mistakes or (strict and found.warnings):
+        return "failed"
+    return "warning" if found.warnings else "passed"
+
+
+def _unique(mistakes: list[Mistake]) -> list[Mistake]:
+    first = {mistake.name: mistake for mistake in reversed(mistakes)}
+    return [first[name] for name in dict.fromkeys(mistake.name for mistake in mistakes)]
 
 
 def _episodes(records: Sequence[Record]) -> int:

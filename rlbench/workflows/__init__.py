@@ -1,1 +1,1 @@
-"""Commands that run, analyse and draw in turn: an experiment, a report and a check."""
+"""Commands that run, analyse and draw in turn: an experiment, report, check and verify."""

@@ -11,6 +11,7 @@ from rlbench.analysis.check.targets import find_targets
 from rlbench.analysis.check.verdicts import Verdict
 from rlbench.errors import InputError
 from rlbench.report.check import Check
+from rlbench.workflows.outcomes import write_outcome
 
 File = str | os.PathLike[str]
 
@@ -35,19 +36,11 @@ def run_check(
                 f"{kind}={path} is among the stored results, where nothing is written."
             )
     for kind, path in files.items():
-        _write(kind, path, "")  # fails before any work, and leaves no earlier outcome standing
+        write_outcome(kind, path)
     check = Check([])
     for target in targets:
         check.verdicts.append(check_target(target, scope, len(targets)))
         announce(check.verdicts[-1])
     for kind, path in files.items():
-        _write(kind, path, getattr(check, kind)())
+        write_outcome(kind, path, getattr(check, kind)())
     return check
-
-
-def _write(key: str, path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write to {key}={path}: {error.strerror}.") from None

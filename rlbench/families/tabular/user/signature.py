@@ -40,6 +40,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
     except ValueError:
         raise InputError(_EXPECTED) from None
     named = [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    _refuse_tables_before_env(function, [each.name for each in named])
     kind = _kind([each.name for each in named if each.kind != each.KEYWORD_ONLY], snapshot)
     if kind is None:
         raise InputError(f"it takes ({', '.join(each.name for each in found)}). {_EXPECTED}")
@@ -70,6 +71,19 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
     return signature._replace(
         meanings=meanings_of(signature.parameters, signature.defaults, explores)
     )
+
+
+def _refuse_tables_before_env(function: Callable[..., Any], names: list[str]) -> None:
+    tables = names[: names.index("env")] if "env" in names else []
+    if len(tables) > 1 and all(is_table(name) or name.lower()[0] == "q" for name in tables):
+        further = [name[0].upper() + name[1:] for name in tables if name.upper() != "Q"]
+        if len(further) == 2 and all(name[0] == "Q" for name in further):
+            further = ["Q1", "Q2"]  # only these start at `init`
+        working = ", ".join(["Q", "env", *further, *names[len(tables) + 1 :]])
+        raise InputError(
+            f"it takes ({', '.join(names)}). Further tables come after env: "
+            f"write def {getattr(function, '__name__', 'learn')}({working})."
+        )
 
 
 def _kind(names: list[str], snapshot: Snapshot) -> str | None:
