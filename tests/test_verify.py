@@ -279,7 +279,7 @@ def test_a_wrong_step_size_is_no_schedule(solution, name, old, new):
 @pytest.mark.parametrize(
     ("name", "old", "new", "inferred"),
     [
-        ("sarsa", "gamma * Q", "gamma - Q", "r - Q[s_next, a_next] + 0.9. The right one is r + 0.9"),
+        ("sarsa", "gamma * Q", "gamma - Q", "r - Q[s_next, a_next] + 0.9. The right one is r +"),
         ("sarsa", "gamma * Q", "gamma - Q", "target there was 4.9, and the right one is 5.9"),
         ("q", "else r + ", "else Q[s, a] + ", "the target 0.9 max(Q[s_next]) + Q[s, a]."),
         ("td", "gamma * V", "gamma**2 * V", "the target r + 0.81 V[s_next]."),

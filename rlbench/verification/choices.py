@@ -1,7 +1,7 @@
 """Tests a control method's choice of actions against the values that it held at the time."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ FALSE_ALARM = 1e-6  # of each test
 _LIKELY = 1e-4  # a chance below this is enough to excuse a rate, or to rule out a name for it
 _EPSILON, _NO_EPSILON = 0.6, 1e-30  # some functions refuse 0
 _LENGTHS, _EPISODES = (2, 4, 4, 30), 200  # of each run that explores
+_PATIENT_EPISODES = 3000  # of a run that waits for a slow decay
 _TIE_EPISODES, _FEWEST_CHOICES = 500, 200
 _GAINS, _LOSSES = np.linspace(0.1, 2, 50), np.linspace(-400, -100, 50)
 
@@ -69,7 +70,8 @@ class _Choices(NamedTuple):
         return _Choices(*(column[chosen] for column in self))
 
     def joined(self, other: "_Choices") -> "_Choices":
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+        columns: list[Any] = [np.concatenate(pair) for pair in zip(self, other, strict=True)]
+        return _Choices(*columns)
 
     @property
     def greedy(self) -> Ints:
@@ -109,7 +111,8 @@ def judge_choices(
     solution: Solution, template: Trial, own_epsilon: float | None, run: Callable[[Trial], Record]
 ) -> Judgement:
     """`own_epsilon` is the one that its code sets, if it is not told one."""
-    records = [run(_exploring(template, rewards)) for rewards in (_GAINS, _LOSSES)]
+    lengths = np.resize(_LENGTHS, _EPISODES).tolist()
+    records = [run(_exploring(template, rewards, lengths)) for rewards in (_GAINS, _LOSSES)]
     if not all(record.played and record.played[0].before_steps for record in records):
         return Judgement([], [], [], is_judged=False)
     gains, losses = (_choices(record).with_one_best() for record in records)
@@ -118,13 +121,18 @@ def judge_choices(
     both = gains.joined(losses)
     is_told, notes = solution.is_told_epsilon, []
     falls = _trend(both, both.strayed) < _LIKELY
+    epsilon = _EPSILON if is_told else own_epsilon
+    if not falls and both.strayed.mean() > 0.4 and _wrong_rate(both, falls, is_told, epsilon):
+        patient = run(_exploring(template, _GAINS, [2] * _PATIENT_EPISODES))
+        waited = _choices(patient).with_one_best() if patient.played else both
+        falls = _trend(waited, waited.strayed) < _LIKELY
     found = (
         _wrong_favourite(gains)
         or _repeated_draws(gains, solution)
         or _wrong_timing(gains)
         or _uneven(gains)
         or _misled_by_sign(gains, losses)
-        or _wrong_rate(both, falls, is_told, _EPSILON if is_told else own_epsilon)
+        or _wrong_rate(both, falls, is_told, epsilon)
     )
     if found and _has_another_rule(solution, both):
         found = None
@@ -142,10 +150,26 @@ def judge_choices(
     return Judgement([each for each in named if each not in warnings], warnings, notes)
 
 
-def _exploring(template: Trial, rewards: Floats) -> Trial:
+def judge_following(records: Sequence[Record], key: str) -> Judgement:
+    """For a prediction loop, which must act by the policy that it is given."""
+    taken, shares = [], []
+    for record in records:
+        table = np.asarray(record.trial.policies[key])
+        for episode, *_ in record.played:
+            taken += (episode.actions == table.argmax(axis=1)[episode.states[:-1]]).tolist()
+            shares += table.max(axis=1)[episode.states[:-1]].tolist()
+    if not taken:
+        return Judgement([], [], [], is_judged=False)
+    hits, share = np.array(taken), float(np.mean(shares))
+    if _binomial(hits, share) > FALSE_ALARM:
+        return Judgement([], [], [])
+    evidence = f"It took the likeliest action in {_percent(hits)} choices, not in {share:.0%}."
+    return Judgement([Mistake(f"{key} not followed", f"Take a = {key}(s).", evidence)], [], [])
+
+
+def _exploring(template: Trial, rewards: Floats, lengths: list[int]) -> Trial:
     """Random rewards keep changing which action is best."""
     rng = np.random.default_rng(0)
-    lengths = np.resize(_LENGTHS, _EPISODES)
     paths = [[*rng.integers(LAST, size=length).tolist(), LAST] for length in lengths]
     log = as_log(paths, template.log.actions, rewards.tolist(), rng)
     keys = {**template.keys, "epsilon": _EPSILON, "alpha": 0.25, "gamma": 0.5}
@@ -188,7 +212,7 @@ def _linked(hits: Bools, marks: Any, groups: Ints | None = None) -> float:
 
 def _trend(choices: _Choices, hits: Bools) -> float:
     """The chance that so many of the hits come early, if their rate is constant."""
-    cuts = [choices.episode < share * _EPISODES for share in (0.02, 0.1, 0.5)]
+    cuts = [choices.episode < share * choices.episode.max(initial=0) for share in (0.02, 0.1, 0.5)]
     return min(_at_most(~early[hits], 1 - early.mean()) for early in cuts)
 
 
@@ -220,8 +244,10 @@ def _repeated_draws(choices: _Choices, solution: Solution) -> _Finding:
         return None
     steps = [choices.where(choices.step == step) for step in np.unique(choices.step)]
     fixed = [not each.strayed.any() or np.ptp(each.action) == 0 for each in steps]
-    varies = choices.strayed.any() or re.search(r"\.seed\(\s*\w+\s*\)", solution.source)
-    if varies and np.mean(fixed) > 0.8 and _trend(choices, choices.strayed) > _LIKELY:
+    explores = any(len(each.action) > 20 and np.ptp(each.action) == 0 for each in steps)
+    # A whole loop that never explores may well have set its seed just once.
+    is_frozen = "seed" in solution.snapshot.names and not solution.is_whole_loop
+    if np.mean(fixed) > 0.8 and (explores or (is_frozen and not choices.strayed.any())):
         return "reseeding", "Every episode explored at the same steps, with the same actions."
     return None
 

@@ -1,5 +1,6 @@
 """Records a function of one episode, which is given its table."""
 
+import re
 from types import SimpleNamespace
 from typing import Any
 
@@ -28,6 +29,10 @@ from rlbench.verification.recording import (
 )
 
 _ASKING_FOR_EPSILON = {"epsilon()", "epsilon_greedy()", "epsilon_greedy"}
+_NO_INFO = (
+    ".\nUnlike Gymnasium's, these give no info: write s = env.reset(), and\n"
+    "s_next, r, terminated, truncated = env.step(a)."
+)
 
 
 class EpisodeFunction(Solution):
@@ -71,6 +76,8 @@ class EpisodeFunction(Solution):
                     updates.clear()
         except AlgorithmError as error:
             result.error = str(error)
+            if re.search(r"\.(reset|step)\(.*unpack", result.error):
+                result.error += _NO_INFO
             result.overran = "outside an episode" in result.error and bool(world.run.truncated)
         except LeftTheLog:
             result.left_the_log = True

@@ -26,7 +26,7 @@ from rlbench.engine.locations import is_own_file, lines_of, place
 from rlbench.errors import InputError
 from rlbench.run.interrupts import follow_parent
 
-MAX_MEMORY = 2e9  # bytes, beyond those of this process
+MAX_MEMORY = 2e9  # bytes, beyond those that a process starts with
 _GRACE = 1.0  # seconds for a process to say where it hangs
 # A fork starts in milliseconds with everything imported, but only Linux has a safe one.
 CAN_FORK = sys.platform == "linux"
@@ -65,12 +65,17 @@ class _Child:
         self.pipe: Connection
         self.pipe, theirs = context.Pipe(duplex=False)
         self._timeout, self._started = timeout, time.monotonic()
-        self._most_memory = psutil.Process().memory_info().rss + MAX_MEMORY
         task = call if CAN_FORK else cloudpickle.dumps(call)
         self._process = context.Process(target=_serve, args=(task, theirs, timeout, os.getpid()))
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of threads
             self._process.start()
         theirs.close()
+        self._memory_at_start = self._memory()
+
+    def _memory(self) -> int:
+        with suppress(psutil.Error):
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        return 0
 
     @property
     def seconds(self) -> float:
@@ -89,9 +94,8 @@ class _Child:
             return Outcome(error=f"It crashed, or ended Python itself ({how}).")
         if self.seconds > self._timeout + _GRACE + _START_SECONDS * (not CAN_FORK):
             return _too_slow(self._timeout, "")
-        with suppress(psutil.Error):
-            if psutil.Process(self._process.pid).memory_info().rss > self._most_memory:
-                return Outcome(error=f"It took over {MAX_MEMORY / 1e9:g} GB of memory.")
+        if self._memory() > self._memory_at_start + MAX_MEMORY:
+            return Outcome(error=f"It took over {MAX_MEMORY / 1e9:g} GB of memory.")
         return None
 
     def end(self) -> None:

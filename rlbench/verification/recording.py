@@ -66,6 +66,7 @@ class Solution(ABC):
     tables: set[str]  # such as Q1 and Q2
     actions: tuple[str, ...] = ACTIONS  # of the scripts
     follows_schedules: bool = False  # its alpha may be 1/N
+    is_whole_loop: bool = False  # it is called once, and acts even if it only predicts
     is_told_epsilon: bool
 
     @property

@@ -1,26 +1,31 @@
 """From what the user asked for, to a reference and the trials to run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from rlbench.configure.compose import Composer, Config
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request
 from rlbench.engine.keys import MEANINGS, checked, spelled
+from rlbench.engine.user.loading import loaded
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
 from rlbench.families import KEYS
 from rlbench.families.tabular import FAMILY
 from rlbench.families.tabular.algorithm import Algorithm, builtin, is_estimate
 from rlbench.families.tabular.runner import TabularRunner
-from rlbench.families.tabular.user.algorithm import load_algorithm
+from rlbench.families.tabular.user.algorithm import frozen
 from rlbench.families.tabular.user.guards import USE_STEP_SIZE
+from rlbench.families.training_function.function import TrainingFunction, is_training_function
 from rlbench.verification.episode_function import EpisodeFunction
 from rlbench.verification.experience import (
     LONG_KEYS,
+    STATES,
     TRIALS,
     Trial,
     long_script,
@@ -30,6 +35,7 @@ from rlbench.verification.experience import (
 from rlbench.verification.keys import OPTIONS
 from rlbench.verification.recording import Solution
 from rlbench.verification.submissions import name_of
+from rlbench.verification.training_loop import TrainingLoop
 from rlbench.verification.variants import Freedom
 
 MAX_STEPS, MAX_ENTRIES = 2_000, 5_000  # of a user's log; every step keeps a copy of the table
@@ -50,14 +56,20 @@ class Setup:
     def __init__(self, request: Request) -> None:
         given = {key: values[0] for key, values in request.values.items()}
         source, self.against = given.pop("algo"), given.pop("against", None)
-        name = name_of(source)
-        self.solution: Solution = EpisodeFunction(load_algorithm(source, name))
+        self.solution = _load(source)
         self.names = self.solution.names
         self._request = request
         self.methods, self._defaults = built_ins(request.config_dirs, request.config_name)
         self._env = {key: given.pop(key) for key in list(given) if re.match(r"env\b", key)}
         self._given = self._checked(given)
         self.own_values = self._own_values()
+        if isinstance(self.solution, TrainingLoop):
+            kind = self.methods[self.against].kind if self.against else None
+            self.solution.prepare(self._first_trial, kind)
+
+    def _first_trial(self, actions: Sequence[str]) -> Trial:
+        keys = _MEASURING | {key: values[0] for key, values in TRIALS.items()} | self._given
+        return Trial(script(0, actions), keys, scripted_policies(0, len(actions)))
 
     def freedom(self) -> Freedom:
         untaken = TRIALS.keys() - self.names.keys()
@@ -118,12 +130,14 @@ class Setup:
         kind, tables = self.solution.kind, self.solution.tables
         if (name := self.against) is not None:
             if self.methods[name].kind != kind:
+                has = "returns the table" if self.solution.is_whole_loop else "has the arguments"
                 raise InputError(
                     f"{name} is a {self.methods[name].kind} method, "
-                    f"but {self.solution.name} has the arguments of a {kind} method."
+                    f"but {self.solution.name} {has} of a {kind} method."
                 )
             if missing := sorted(_estimates(self.methods[name]) - tables):
-                raise InputError(f"against={name}: take the tables {' and '.join(missing)}.")
+                verb = "update and return both" if self.solution.is_whole_loop else "take"
+                raise InputError(f"against={name}: {verb} the tables {' and '.join(missing)}.")
             return [name]
         alike = [
             name
@@ -141,7 +155,8 @@ class Setup:
 
     def keys_shown(self, name: str, trial: Trial) -> list[str]:
         reference = self.methods[name]
-        used = {*reference.keys, "init", *["epsilon"] * (name == "expected_sarsa")}
+        used = {*reference.keys, *["epsilon"] * (name == "expected_sarsa")}
+        used |= set() if self.solution.is_whole_loop else {"init"}
         return [key for key in TRIALS if key in used and trial.keys[key] is not None]
 
     def scripted_trials(self, name: str) -> list[Trial]:
@@ -170,6 +185,8 @@ class Setup:
             is_left_out = "policy" not in self.names or (is_optional and number % 2 == 0)
             if is_left_out and (name == "expected_sarsa" or "policy" not in reference.keys):
                 policies["policy"] = None
+            if self.solution.is_whole_loop and "behavior" not in self.names:  # it acts at random
+                policies["behavior"] = np.full((len(STATES), len(actions)), 1 / len(actions))
             trials.append(Trial(script(number, actions), _MEASURING | keys | self._given, policies))
         return trials
 
@@ -211,6 +228,13 @@ class Setup:
         ):
             keys["alpha"] = template.keys["alpha"]
         return [Trial(log, keys, runner.policies, source)]
+
+
+def _load(source: Any) -> Solution:
+    with loaded(source, name_of(source)) as own:
+        if is_training_function(own.function):
+            return TrainingLoop(TrainingFunction(own))
+        return EpisodeFunction(frozen(own))
 
 
 def _estimates(algorithm: Algorithm) -> set[str]:

@@ -1,7 +1,6 @@
 """What `verify` found, and how it reads."""
 
 import html
-import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -89,11 +88,6 @@ class Verification:
             parts.append(_shown(self.difference))
         if self.error:
             parts.append(f"It {'later ' * bool(self.difference)}stopped at {self.error}")
-            if re.search(r"\.(reset|step)\(.*unpack", self.error):
-                parts.append(
-                    "Unlike Gymnasium's, these give no info: write s = env.reset(), and\n"
-                    "s_next, r, terminated, truncated = env.step(a)."
-                )
         for title, findings in (("Likely mistake", self.mistakes), ("Warning", self.warnings)):
             for name, *texts in findings:
                 parts.append("\n".join([f"{title}: {name}.", *map(_indented, filter(None, texts))]))

@@ -10,7 +10,7 @@ from rlbench.configure.request import Request
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL
 from rlbench.families.tabular.algorithm import is_estimate
-from rlbench.verification.choices import judge_choices
+from rlbench.verification.choices import judge_choices, judge_following
 from rlbench.verification.difference import described, first_difference
 from rlbench.verification.experience import Trial
 from rlbench.verification.explaining import MOST_MISTAKES, Explainer, Reading
@@ -89,7 +89,8 @@ class _Case:
         self._add_what_showed(result, own + self.records)
         result.updates = _grade(bool(result.difference or result.error), result, strict)
 
-        if self.reference.kind == CONTROL:
+        is_given_policy = setup.solution.is_whole_loop and "policy" in setup.names
+        if self.reference.kind == CONTROL or is_given_policy:
             result.choice = "not judged"
             if not any(each.error for each in self.scripted):
                 self._judge_choices(result, strict)
@@ -160,8 +161,12 @@ class _Case:
 
     def _judge_choices(self, result: Verification, strict: bool) -> None:
         solution, earlier = self.setup.solution, len(self.records)
-        own_epsilon = self.setup.own_values.get("epsilon")
-        found = judge_choices(solution, self.trials[0], own_epsilon, self._record)
+        if self.reference.kind == CONTROL:
+            own_epsilon = self.setup.own_values.get("epsilon")
+            found = judge_choices(solution, self.trials[0], own_epsilon, self._record)
+        else:
+            key = "behavior" if "behavior" in self.reference.keys else "policy"
+            found = judge_following([each for each in self.records if not each.trial.source], key)
         own = Verification("", "", mistakes=found.mistakes, warnings=found.warnings)
         self._add_what_showed(own, [each for each in self.records[earlier:] if each.error])
         if found.is_judged or own.error:
@@ -212,12 +217,13 @@ class _Case:
             if key in self.reference.keys and key not in replaced:
                 yield own_value_note(key, value)
         styles = [variant for variant in reading if variant.is_fair]
+        is_helped = not self.setup.solution.is_whole_loop
         for each in own:
             source = each.trial.source
             if each.left_the_log:
                 yield (
                     f"It could not be checked on {source}, as it took other actions than the "
-                    "logged ones. Only env.epsilon_greedy knows those."
+                    "logged ones." + " Only env.epsilon_greedy knows those." * is_helped
                 )
             elif not each.error and fits(self.reference, styles, [each]):
                 yield f"It agrees with {self.name} on all the episodes of {source}."

@@ -40,7 +40,7 @@ class Reader:
 
     def kind_of(self, returned: Any, seems_to_predict: bool) -> Kind | None:
         """A vector of zeros could be values or actions, so only a hint can settle it."""
-        tables = list(self._tables(returned))
+        tables = list(self.tables(returned))
         vectors = [table for table in tables if table.ndim == 1]
         if seems_to_predict and vectors:
             return Kind.V
@@ -59,7 +59,7 @@ class Reader:
             for function in _functions(returned):
                 return partial(self._act, function)
         else:
-            tables = list(self._tables(returned))
+            tables = list(self.tables(returned))
             vectors = [table for table in tables if table.ndim == 1]
             wide = sorted((table for table in tables if table.ndim == 2), key=_holds_probabilities)
             for vector in filter(self._holds_actions, vectors) if kind == Kind.POLICY else ():
@@ -81,7 +81,7 @@ class Reader:
     def _holds_actions(self, vector: Floats) -> bool:
         return bool(np.isin(np.ma.compressed(vector), np.arange(self._actions)).all())
 
-    def _tables(self, returned: Any) -> Iterator[Floats]:
+    def tables(self, returned: Any) -> Iterator[Floats]:
         """What a dict leaves out holds its default, and is masked."""
         for part in _parts(returned) if self.encode else ():
             with suppress(TypeError, ValueError, LookupError):

@@ -79,7 +79,7 @@ class Training:
         """A watcher sees each yield. The block may call what the function has returned."""
         function, budget = self.function, self.measures.budget
         with (
-            _explaining_old_gym(),
+            explaining_old_gym(),
             running(function.snapshot, function.name),
             one_torch_thread(),
             np.errstate(all="ignore"),
@@ -118,7 +118,7 @@ class Training:
             returned = function.call(env, seed, values)
             if isinstance(returned, Generator):
                 run.yields = True
-                _follow(returned, run, watcher, stops_at_budget=not is_search)
+                follow(returned, run, watcher, stops_at_budget=not is_search)
             else:
                 run.learned = returned
         except Stopped:
@@ -130,7 +130,7 @@ class Training:
 
 
 @contextmanager
-def _explaining_old_gym() -> Iterator[None]:
+def explaining_old_gym() -> Iterator[None]:
     try:
         yield
     except AlgorithmError as error:
@@ -144,7 +144,7 @@ def _explaining_old_gym() -> Iterator[None]:
         raise
 
 
-def _follow(
+def follow(
     generator: Generator[Any, None, Any], run: Run, watcher: Watcher | None, stops_at_budget: bool
 ) -> None:
     with closing(generator):
