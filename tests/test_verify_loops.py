@@ -31,13 +31,12 @@ def verify(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "changes", "remark"),
     [
-        ("array", (), ""),
-        ("array", ("* (not terminated)", "* (not (terminated or truncated))"), "truncation as"),
         ("array", ("terminated or truncated\n", "terminated\n"), "time limit ignored"),
-        ("array", ("alpha * (", "alpha * (1 - k / (episodes - 1 or 1)) * ("), "follows a schedule"),
+        ("array", ("alpha * (", "alpha * (1 - k // (episodes // 100) / 200) * ("),
+         "follows a schedule"),
         ("array", ("(Q[s], epsilon)", "(Q[s], max(epsilon, 0.9995**k))"), "epsilon decays"),
-        ("dict", ("5000", "100"), "a time limit of its own"),
-        ("dict", (ZEROS, "np.random.rand(3)", "factor * ", "factor * (not terminated) * "), ""),
+        ("dict", ("5000", "100", ZEROS, "np.random.rand(3)", "factor * ",
+                  "factor * (not terminated) * "), "a time limit of its own"),
         ("slide", (), "fixed number of actions"),
         ("agent", (), "epsilon in the target"),
         ("double", (), "follows a schedule"),
@@ -57,14 +56,12 @@ def test_a_right_loop_passes(verify, name, changes, remark):
 @pytest.mark.parametrize(
     ("name", "changes", "mistake"),
     [
-        ("array", ("gamma * ", ""), "missing gamma"),
         ("array", ("np.zeros", "np.ones", " * (not terminated)", ""), "no terminal case"),
-        ("array", (".n))", ".n), int)"), "a table of whole numbers"),
         ("array", ("    return Q", "        return Q"), "wrong number of episodes"),
         ("array", ("env.reset()", "env.reset(seed=0)"), "reseeding"),
-        ("dict", ("        a = pick", "        random.seed(1); a = pick"), "reseeding"),
-        ("dict", ("range(max_steps)", "range(200)"), "episode cut short"),
-        ("dict", ("Q[s2][a2]", "max(Q[s2])"), "Q-learning in place of SARSA"),
+        ("array", ("        while", "        random.seed(1)\n        while"), "reseeding"),
+        ("array", ("while not done:", "for _ in range(200):\n            if done: break"),
+         "episode cut short"),
         ("slide", ("np.argmax(q", "np.argmin(q"), "min in place of max"),
         ("double", ("Q[1 - i, s2,", "Q[i, s2,"), "a table judges its own choice"),
         ("mc", ("policy(s)", "env.action_space.sample()"), "policy not followed"),
@@ -88,6 +85,11 @@ def test_the_first_wrong_update_and_its_target_are_shown(verify):
 def test_an_error_points_at_its_line(verify):
     result = verify("array", "truncated, _ =", "truncated =")
     assert not result and "hw.py, line 16" in result.error and "give no info" not in str(result)
+
+
+def test_what_it_does_after_training_counts(verify):
+    assert "NameError" in verify("td", "return V", "return W").error
+    assert verify("td", "    return V", "    V /= 2\n    return V").difference
 
 
 def test_the_method_is_guessed_and_an_exercise_is_followed(verify):

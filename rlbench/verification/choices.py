@@ -16,7 +16,7 @@ from rlbench.verification.verdict import Mistake
 FALSE_ALARM = 1e-6  # of each test
 _LIKELY = 1e-4  # a chance below this is enough to excuse a rate, or to rule out a name for it
 _EPSILON, _NO_EPSILON = 0.6, 1e-30  # some functions refuse 0
-_LENGTHS, _EPISODES = (2, 4, 4, 30), 200  # of each run that explores
+_LENGTHS, _EPISODES = (2, 4, 4, 30), 200  # of the run that explores
 _PATIENT_EPISODES = 3000  # of a run that waits for a slow decay
 _TIE_EPISODES, _FEWEST_CHOICES = 500, 200
 _GAINS, _LOSSES = np.linspace(0.1, 2, 50), np.linspace(-400, -100, 50)
@@ -112,7 +112,8 @@ def judge_choices(
 ) -> Judgement:
     """`own_epsilon` is the one that its code sets, if it is not told one."""
     lengths = np.resize(_LENGTHS, _EPISODES).tolist()
-    records = [run(_exploring(template, rewards, lengths)) for rewards in (_GAINS, _LOSSES)]
+    trials = (_GAINS, lengths), (_LOSSES, lengths[: _EPISODES // 4])
+    records = [run(_exploring(template, *each)) for each in trials]
     if not all(record.played and record.played[0].before_steps for record in records):
         return Judgement([], [], [], is_judged=False)
     gains, losses = (_choices(record).with_one_best() for record in records)

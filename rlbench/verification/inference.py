@@ -20,11 +20,33 @@ def implied_target(difference: Difference) -> Iterator[str]:
     """For a method whose update is a step toward a target."""
     *_, before, target, expected, got = difference
     if math.isfinite(target + got) and before not in (expected, got):
-        used = before + (got - before) * (target - before) / (expected - before)
+        ratio = (got - before) / (expected - before)
         yield (
-            f"If its step size is right, its target there was {used:.6g}, "
-            f"and the right one is {target:.6g}."
+            f"If its step size is right, its target there was "
+            f"{before + ratio * (target - before):.6g}, and the right one is {target:.6g}."
+            + f" If its target is right, it stepped {ratio:.4g} times as far as it should."
+            * (ratio > 0)
         )
+
+
+def stray_updates(record: Record) -> Iterator[str]:
+    """Changes to entries that the episode gave no reason to change."""
+    before, log = record.start, record.trial.log
+    for number, played in enumerate(record.played):
+        (states, actions, *_), after = played.episode, played.after
+        is_stray = (after != before).any(axis=0) & np.isfinite(before).all(axis=0)
+        is_stray[(states[:-1], actions)[: is_stray.ndim]] = is_stray[log.action_counts == 0] = False
+        for s, *a in np.argwhere(is_stray)[:1]:
+            entry = log.states[s] + "".join(f", {log.actions[log.action_ids[s, b]]}" for b in a)
+            is_shared = after.ndim == 3 and not np.ptp(after, axis=1).any()
+            yield (
+                f"In episode {number + 1} it changed the value of {entry}, which that episode "
+                "did not visit."
+                + " All its rows are equal, as when [row] * n repeats one list."
+                * is_shared
+            )
+            return
+        before = after
 
 
 def _right_formula(name: str, gamma: float, epsilon: float) -> Formula | None:

@@ -22,7 +22,7 @@ import cloudpickle
 import psutil
 from joblib.externals.loky.backend import get_context
 
-from rlbench.engine.locations import is_own_file, lines_of, place
+from rlbench.engine.locations import is_own_file, lines_of, own_modules, place
 from rlbench.errors import InputError
 from rlbench.run.interrupts import follow_parent
 
@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
 
 
 def run_apart(calls: Sequence[Callable[[], Any]], timeout: float, workers: int) -> list[Outcome]:
+    own_modules()  # fills a cache that each fork would otherwise fill again
     waiting, outcomes = list(enumerate(calls))[::-1], {}
     running: dict[int, _Child] = {}
     try:
@@ -119,6 +120,7 @@ def _too_slow(timeout: float, where: str) -> Outcome:
 def _serve(call: Any, pipe: Connection, timeout: float, parent: int) -> None:
     follow_parent(parent)
     gc.freeze()  # collecting the parent's objects would copy all their pages
+    os.environ["MPLBACKEND"] = "agg"  # a window would wait to be closed
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
         os.dup2(nothing, stream)

@@ -27,7 +27,6 @@ class OwnSchedule:
 
     def begin(self, played: Played) -> None:
         record, log = self._record, self._record.trial.log
-        self._may_stop = played is record.played[-1]  # as a linear fall to 0 does
         self._theirs = defaultdict(list)
         self._followed[:] = 0
         for update in played.updates:
@@ -58,7 +57,7 @@ class OwnSchedule:
             return usual
         rate = (theirs - at_zero) / span
         noise = _NOISE * (1 + abs(theirs) + abs(at_one)) / abs(span)
-        has_stopped = abs(theirs - at_zero) <= _NO_CHANGE and not self._may_stop
+        has_stopped = abs(theirs - at_zero) <= _NO_CHANGE
         if has_stopped or not -noise <= rate <= ceiling + noise:
             return usual
         if not is_guess:

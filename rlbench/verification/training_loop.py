@@ -17,7 +17,7 @@ from rlbench.families.training_function.measured_env import SPARE_STEPS
 from rlbench.families.training_function.returned import Kind, described
 from rlbench.verification.experience import ACTIONS, LAST, TRIALS, Trial
 from rlbench.verification.recording import Played, Record, Solution, cut_short
-from rlbench.verification.training_run import Probe, TrainingRun, WatchedRun
+from rlbench.verification.training_run import BUDGET, Probe, TrainingRun, WatchedRun
 from rlbench.verification.variables import MISSING, Place
 from rlbench.verification.verdict import Mistake
 
@@ -46,7 +46,7 @@ class TrainingLoop(Solution):
         self._pair: list[Place] = []  # or its two
         self._keys: list[Any] = []  # of that, if it is a dict
         self._fill: float | None = None  # what a missing entry starts at; NaN if at random
-        self._is_readable = True
+        self._failed: Probe | None = None  # a first run that showed no table
 
     def _own(self, trial: Trial) -> dict[str, Any]:
         usual = {self.names[key] for key in self.names if key in trial.keys}
@@ -69,8 +69,8 @@ class TrainingLoop(Solution):
                 break
         else:
             (probe, returned), found, actions = first, None, ACTIONS  # type: ignore[misc]
-            if probe.error or probe.env.was_left:  # its records will say so
-                self._is_readable = False
+            if probe.error or probe.env.was_left:
+                self._failed = probe
                 return
         if found not in (Kind.Q, Kind.V):
             raise InputError(f"algo={self.name}: {_why_no_table(probe, returned, found)}")
@@ -103,8 +103,10 @@ class TrainingLoop(Solution):
             if table.shape == returned.shape == np.shape(latest.get(place, 0))
             and not np.array_equal(first.get(place, 0), latest[place])
         }
-        if returned.ndim == 1 and len(probe.seen) == 2:  # not sums that it divides at the end
-            live = {p: v for p, v in live.items() if _same(v[: LAST - 1], latest[p][: LAST - 1])}
+        if len(probe.seen) == 2 and not probe.env.is_in_episode:
+            # Not a table that it reworks at the end, as by dividing sums by counts.
+            unmet = np.setdiff1d(range(LAST), probe.env.episode.states)
+            live = {p: table for p, table in live.items() if _same(latest[p][unmet], table[unmet])}
         self._single = [place for place, table in live.items() if _same(table, returned)][:1]
         for pair in itertools.combinations(live, 2):
             one, other = (np.where(live[place] == MISSING, 0, live[place]) for place in pair)
@@ -121,7 +123,7 @@ class TrainingLoop(Solution):
             raise InputError(f"algo={self.name}: have it take the number of `episodes` to play.")
 
     def _count_episodes(self, probe: Probe) -> None:
-        played, asked = len(probe.env.actions), len(probe.env.script)
+        played, asked = len(probe.env.actions), BUDGET
         ended, places = probe.variables.tables(), self._single or self._pair
         learns_on = len(probe.seen) == 3 and not all(
             _same(ended[place], probe.seen[2].get(place, 0)) for place in places
@@ -130,7 +132,7 @@ class TrainingLoop(Solution):
             found = Mistake(
                 "wrong number of episodes",
                 "Train for as long as it is told. Check the loop's range, and where `return` is.",
-                f"Told to play {asked} episodes of {len(probe.trial.log.state)} steps in all, "
+                f"Told to play {asked} episodes of {probe.budget:,} steps in all, "
                 f"it played {played}.",
             )
             (self._warnings if abs(played - asked) == 1 else self._mistakes).append(found)
@@ -149,7 +151,7 @@ class TrainingLoop(Solution):
         return False
 
     def record(self, trial: Trial, tables: tuple[str, ...]) -> Record:
-        places = self._pair if tables or not self._single else self._single
+        places = (self._pair or self._single * 2) if tables else (self._single or self._pair)
         is_binding = bool(trial.source) and (self.kind == CONTROL or "behavior" in self.names)
         ndim = 1 + (self.kind == CONTROL)
         keys = [] if trial.source else self._keys
@@ -166,11 +168,16 @@ class TrainingLoop(Solution):
             readings = self._filled(np.array(run.readings))
             readings = readings if tables else readings.mean(axis=1, keepdims=True)
             result.start, result.played = readings[0], run.played(readings, tables)
-        elif self._is_readable and (trial.is_watched or len(run.env.script) == 1):
+        elif not (self._failed or run.error) and (trial.is_watched or len(run.env.script) == 1):
             result.played = list(self._by_rerunning(run, result))
-        if run.env.is_in_episode and not (run.error or run.left_the_log):
+        ended = self._failed if self._failed and not (run.error or run.env.was_left) else run
+        result.error = result.error or ended.error
+        if ended.env.is_in_episode and not (ended.error or ended.left_the_log):
             result.error = f"{self.name}: it left an episode before that had ended"
-            result.mistakes.append(cut_short(len(run.env.actions[-1]), run.env.episode))
+            result.mistakes.append(cut_short(len(ended.env.actions[-1]), ended.env.episode))
+        if tables and not (self._pair or self._failed):
+            advice = "Keep two tables, and return both or their mean. `Q1 = Q2 = ...` makes one."
+            result.mistakes.append(Mistake("one table in place of two", advice, ""))
         if len(run.env.seeds) > 2 and len(set(run.env.seeds)) == 1:
             advice = "Give env.reset() a seed only the first time, or every episode draws alike."
             evidence = f"Each episode began with env.reset(seed={run.env.seeds[0]})."
@@ -202,8 +209,10 @@ class TrainingLoop(Solution):
             run = TrainingRun(self.function, whole.trial, SPARE_STEPS)
             returned = run.play(self._own(whole.trial), number + 1)
             if run.error or run.env.is_in_episode or len(run.env.actions) <= number:
+                result.error = run.error
                 return
-            table = np.asarray(run.reader.read(returned, kind))[None]
+            table = np.asarray(run.reader.read(returned, kind))
+            table = np.broadcast_to(table, result.start.shape)
             if number == 0:  # a state that it has not met shows how it starts
                 unmet = np.delete(table[0], episode.states, axis=0)
                 result.start[:] = np.nan_to_num(unmet.flat[0]) if unmet.size else 0

@@ -22,6 +22,14 @@ from rlbench.verification.recording import LeftTheLog, Played
 from rlbench.verification.scripted_env import ScriptedEnv
 from rlbench.verification.variables import MISSING, Place, Variables, at_each_line, fill_in
 
+# The episodes that it is told to play, and stopped short of: `k % (episodes // 100)` needs 100.
+BUDGET = 210
+
+
+def steps_in(trial: Trial, episodes: int) -> int:
+    """Of so many episodes, as the script comes round again."""
+    return int(np.resize(np.diff(trial.log.first_step), episodes).sum())
+
 
 class TrainingRun:
     """Runs it, and notes nothing of its tables."""
@@ -44,8 +52,8 @@ class TrainingRun:
     def play(self, own: Mapping[str, Any], episodes: int | None = None) -> Any:
         """What it returns or last yields. `own` holds the keys that a trial does not."""
         function, trial = self.function, self.trial
-        episodes = episodes or len(self.env.script)
-        budget = {"episodes": episodes, "steps": int(trial.log.first_step[episodes])}
+        episodes = episodes or max(len(self.env.script), BUDGET)
+        budget = {"episodes": episodes, "steps": steps_in(trial, episodes)}
         values = {**trial.keys, **own, **budget}
         values |= {"steps": None} if "episodes" in function.budgets else {}
         for key, table in trial.policies.items():
@@ -70,15 +78,16 @@ class TrainingRun:
 
 
 class Probe(TrainingRun):
-    """Notes every table that it holds before its first step, its script's last, and any extra."""
+    """Plays to its end. Notes its tables before its first step, its budget's last, and the next."""
 
     def __init__(self, function: TrainingFunction, trial: Trial, spare: int) -> None:
-        super().__init__(function, trial, spare)
-        self.steps, self.seen = 0, list[dict[Place, Floats]]()
+        self.steps, self.budget = 0, steps_in(trial, BUDGET)
+        super().__init__(function, trial, self.budget + spare)
+        self.seen: list[dict[Place, Floats]] = []
 
     def before_step(self) -> None:
         self.variables.look()
-        if self.steps in (0, len(self.trial.log.state) - 1, len(self.trial.log.state)):
+        if self.steps in (0, self.budget - 1, self.budget):
             self.seen.append(self.variables.tables())
         self.steps += 1
 

@@ -135,9 +135,9 @@ class Setup:
                     f"{name} is a {self.methods[name].kind} method, "
                     f"but {self.solution.name} {has} of a {kind} method."
                 )
-            if missing := sorted(_estimates(self.methods[name]) - tables):
-                verb = "update and return both" if self.solution.is_whole_loop else "take"
-                raise InputError(f"against={name}: {verb} the tables {' and '.join(missing)}.")
+            missing = sorted(_estimates(self.methods[name]) - tables)
+            if missing and not self.solution.is_whole_loop:
+                raise InputError(f"against={name}: take the tables {' and '.join(missing)}.")
             return [name]
         alike = [
             name

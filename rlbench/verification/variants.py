@@ -143,7 +143,8 @@ VARIANTS = [
             "state's estimate instead.", "visit batch_mc", is_fair=True, is_warning=True,
             edit=lambda e: e if e.terminated else e._replace(rewards=e.rewards[:0])),
 
-    Variant("the table never changes", "Change it in place: `V = ...` only makes a new one.",
+    Variant("the table never changes", "Each episode must leave its updates in one table that "
+            "lasts. `V = ...` only makes a new one: change it in place.",
             "alpha", lambda k: {"alpha": 0.0}),
     Variant(*_GAMMA, change=lambda k: {"gamma": 1.0}),
     Variant(*_GAMMA, "E", lambda k: {"gamma": 1.0, "lam": k["lam"] * k["gamma"]}),

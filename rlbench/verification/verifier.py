@@ -14,7 +14,7 @@ from rlbench.verification.choices import judge_choices, judge_following
 from rlbench.verification.difference import described, first_difference
 from rlbench.verification.experience import Trial
 from rlbench.verification.explaining import MOST_MISTAKES, Explainer, Reading
-from rlbench.verification.inference import implied_target, inferred_rule
+from rlbench.verification.inference import implied_target, inferred_rule, stray_updates
 from rlbench.verification.recording import Played, Record
 from rlbench.verification.replaying import disagreement, fits
 from rlbench.verification.trials import Setup
@@ -190,6 +190,8 @@ class _Case:
                 trial = replace(each.trial, keys={**each.trial.keys, **own})
                 keys = self.setup.keys_shown(self.name, trial)
                 result.where = described(trial, keys, found.number, episode, result.difference.step)
+                if len(styles) == len(reading) and "model" not in self.reference.parameters:
+                    result.notes += stray_updates(each)
                 if len(styles) == len(reading) and "E" not in self.reference.parameters:
                     result.notes += implied_target(result.difference)
                     if not any(variant.falling for variant in styles):
