@@ -59,7 +59,8 @@ def test_a_right_loop_passes(verify, name, changes, remark):
         ("array", ("np.zeros", "np.ones", " * (not terminated)", ""), "no terminal case"),
         ("array", ("    return Q", "        return Q"), "wrong number of episodes"),
         ("array", ("env.reset()", "env.reset(seed=0)"), "reseeding"),
-        ("array", ("        while", "        random.seed(1)\n        while"), "reseeding"),
+        ("array", ("        while", "        random.seed(1); epsilon *= 0.99\n        while"),
+         "reseeding"),
         ("array", ("while not done:", "for _ in range(200):\n            if done: break"),
          "episode cut short"),
         ("slide", ("np.argmax(q", "np.argmin(q"), "min in place of max"),
@@ -80,6 +81,7 @@ def test_the_first_wrong_update_and_its_target_are_shown(verify):
     assert result.difference[:5] == (1, 0, "V", "A", None)
     assert result.difference[5:] == pytest.approx((0.5, 5.45, 2.975, 0.25 + (5 + 0.81 / 2) / 2))
     assert "the target r + 0.81 V[s_next]." in " ".join(result.notes)
+    assert "target there was 5.405, and the right one is 5.45" in result.notes[0]
 
 
 def test_an_error_points_at_its_line(verify):

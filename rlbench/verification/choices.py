@@ -16,7 +16,8 @@ from rlbench.verification.verdict import Mistake
 FALSE_ALARM = 1e-6  # of each test
 _LIKELY = 1e-4  # a chance below this is enough to excuse a rate, or to rule out a name for it
 _EPSILON, _NO_EPSILON = 0.6, 1e-30  # some functions refuse 0
-_LENGTHS, _EPISODES = (2, 4, 4, 30), 200  # of the run that explores
+_LENGTHS, _EPISODES = (2, 4, 4, 30), 160  # of the run that explores
+_LAST_LENGTHS = (250, 250, 250)  # late, when an epsilon that falls at every step has settled
 _PATIENT_EPISODES = 3000  # of a run that waits for a slow decay
 _TIE_EPISODES, _FEWEST_CHOICES = 500, 200
 _GAINS, _LOSSES = np.linspace(0.1, 2, 50), np.linspace(-400, -100, 50)
@@ -36,7 +37,8 @@ _ADVICE = {
     "first action chosen differently": "An episode's first action is epsilon-greedy too.",
     "exploration changes within an episode": "Epsilon may fall as training goes on, but it must "
     "not start again with each episode.",
-    "uneven exploration": "When it explores, draw afresh and evenly among all the actions.",
+    "uneven exploration": "When it explores, draw afresh and evenly among all the actions, from "
+    "a generator that was seeded only once.",
     "greedy choice fails on negative values": "Start the search for the best action from the "
     "first value or from -inf, not from 0.",
     "ties lead to worse actions": "Break a tie among the best actions only.",
@@ -112,7 +114,7 @@ def judge_choices(
 ) -> Judgement:
     """`own_epsilon` is the one that its code sets, if it is not told one."""
     lengths = np.resize(_LENGTHS, _EPISODES).tolist()
-    trials = (_GAINS, lengths), (_LOSSES, lengths[: _EPISODES // 4])
+    trials = (_GAINS, [*lengths, *_LAST_LENGTHS]), (_LOSSES, lengths[: _EPISODES // 4])
     records = [run(_exploring(template, *each)) for each in trials]
     if not all(record.played and record.played[0].before_steps for record in records):
         return Judgement([], [], [], is_judged=False)
@@ -121,12 +123,11 @@ def judge_choices(
         return Judgement([], [], [], is_judged=False)
     both = gains.joined(losses)
     is_told, notes = solution.is_told_epsilon, []
-    falls = _trend(both, both.strayed) < _LIKELY
+    falls = _falls(both)
     epsilon = _EPSILON if is_told else own_epsilon
     if not falls and both.strayed.mean() > 0.4 and _wrong_rate(both, falls, is_told, epsilon):
         patient = run(_exploring(template, _GAINS, [2] * _PATIENT_EPISODES))
-        waited = _choices(patient).with_one_best() if patient.played else both
-        falls = _trend(waited, waited.strayed) < _LIKELY
+        falls = bool(patient.played) and _falls(_choices(patient).with_one_best())
     found = (
         _wrong_favourite(gains)
         or _repeated_draws(gains, solution)
@@ -211,10 +212,20 @@ def _linked(hits: Bools, marks: Any, groups: Ints | None = None) -> float:
     return float(2 * np.exp(-(excess**2) / (2 * spread))) if excess > 1e-9 else 1.0
 
 
-def _trend(choices: _Choices, hits: Bools) -> float:
-    """The chance that so many of the hits come early, if their rate is constant."""
-    cuts = [choices.episode < share * choices.episode.max(initial=0) for share in (0.02, 0.1, 0.5)]
-    return min(_at_most(~early[hits], 1 - early.mean()) for early in cuts)
+def _trend(episodes: Ints, hits: Bools) -> float:
+    """The chance that the hits come so early, if their rate is constant."""
+    if not hits.any():
+        return 1.0
+    places = (np.cumsum(np.bincount(episodes)) / len(episodes))[episodes][hits]  # about uniform
+    at_once = chdtrc(2 * len(places), -2 * np.log(places).sum())  # Fisher's, for a steep fall
+    is_early = episodes <= np.median(episodes)
+    return min(float(at_once), _at_most(~is_early[hits], 1 - is_early.mean()))
+
+
+def _falls(choices: _Choices) -> bool:
+    """One that falls at once leaves few random actions to go by."""
+    strayed = choices.strayed
+    return _trend(choices.episode, strayed) < (_LIKELY if strayed.sum() > 40 else 0.03)
 
 
 def _percent(hits: Bools) -> str:
@@ -240,16 +251,18 @@ def _wrong_favourite(choices: _Choices) -> _Finding:
 
 
 def _repeated_draws(choices: _Choices, solution: Solution) -> _Finding:
-    """Each step of an episode is then always greedy, or always takes the same action."""
-    if not {"seed", "default_rng", "RandomState", "Random"} & solution.snapshot.names:
+    """With the same draws, some steps of every episode explore and their neighbours never do."""
+    names = solution.snapshot.names
+    if not {"seed", "default_rng", "RandomState", "Random"} & names:
         return None
-    steps = [choices.where(choices.step == step) for step in np.unique(choices.step)]
-    fixed = [not each.strayed.any() or np.ptp(each.action) == 0 for each in steps]
-    explores = any(len(each.action) > 20 and np.ptp(each.action) == 0 for each in steps)
-    # A whole loop that never explores may well have set its seed just once.
-    is_frozen = "seed" in solution.snapshot.names and not solution.is_whole_loop
-    if np.mean(fixed) > 0.8 and (explores or (is_frozen and not choices.strayed.any())):
-        return "reseeding", "Every episode explored at the same steps, with the same actions."
+    counts = np.bincount(choices.step, choices.strayed, max(_LENGTHS))[4 : max(_LENGTHS)]
+    one, next_one = counts.reshape(-1, 2).T
+    chance = chdtrc(len(one), ((one - next_one) ** 2 / (one + next_one + 1e-9)).sum())
+    # A seed at every step makes all steps alike. A whole loop may well set its seed just once.
+    never_explores = "seed" in names and not (solution.is_whole_loop or choices.strayed.any())
+    has_one_action = np.ptp(choices.action) == 0 and choices.strayed.any()
+    if chance < FALSE_ALARM or never_explores or has_one_action:
+        return "reseeding", "Its episodes all made the same random draws at the same steps."
     return None
 
 
@@ -269,7 +282,7 @@ def _wrong_timing(choices: _Choices) -> _Finding:
         )
     later = choices.where(~is_first)
     if _linked(later.strayed, later.step, later.episode) < FALSE_ALARM:
-        is_early = choices.step < max(_LENGTHS) / 3
+        is_early = choices.step < np.median(choices.step)
         return "exploration changes within an episode", (
             f"It left the best action in {_percent(strayed[is_early])} early steps, "
             f"and in {_percent(strayed[~is_early])} later ones."
@@ -324,7 +337,7 @@ def _wrong_rate(choices: _Choices, falls: bool, is_told: bool, epsilon: float | 
     evidence += "."
     if not strayed.any():
         return "no exploration", evidence
-    if _trend(choices._replace(episode=_EPISODES - 1 - choices.episode), strayed) < FALSE_ALARM:
+    if _trend(choices.episode.max() - choices.episode, strayed) < FALSE_ALARM:
         return "epsilon inverted", "It explored more and more as training went on."
     if epsilon is not None and _binomial(strayed, epsilon * others) < FALSE_ALARM:
         usual = epsilon * others

@@ -24,8 +24,8 @@ def implied_target(difference: Difference) -> Iterator[str]:
         yield (
             f"If its step size is right, its target there was "
             f"{before + ratio * (target - before):.6g}, and the right one is {target:.6g}."
-            + f" If its target is right, it stepped {ratio:.4g} times as far as it should."
-            * (ratio > 0)
+            + f" If its target is right, it stepped {ratio:.6g} times as far as it should."
+            * bool(ratio > 0)
         )
 
 

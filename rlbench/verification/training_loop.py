@@ -247,5 +247,5 @@ def _why_no_table(probe: Probe, returned: Any, kind: Kind | None) -> str:
     what = kind.value if kind == Kind.POLICY else described(returned)
     return (
         f"it returns {what}, and no table. verify compares tables, so return Q or V, "
-        "as an array or a dict. A sweep can still score it."
+        "as an array or a dict by state."
     )
