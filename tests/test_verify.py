@@ -148,7 +148,7 @@ SPOILED = [
     ("double", "A[s2].argmax", "A[s].argmax", "next action chosen in the old state"),
     ("double", "random.random()", "vars().setdefault('coin', random.random())",
      "one table learns for a whole episode"),
-    ("double", "Q1 + Q2, s", "Q1, s", "wrong rate of exploration"),
+    ("double", "Q1 + Q2, s", "Q1, s", "acts on one table"),
     ("td_lambda", "V += alpha * delta * E", "V[states[t]] += alpha * delta * E[states[t]]",
      "only the current entry updated"),
     ("q_own_choice", START, f"{START}; np.random.seed(42)", "reseeding"),
@@ -289,6 +289,13 @@ def test_an_unknown_mistake_is_described(solution, name, old, new, inferred):
 def test_tables_before_env_get_the_working_signature(solution):
     with pytest.raises(rlbench.InputError, match=r"def learn\(Q, env, Q1, Q2, alpha, gamma\)"):
         rlbench.verify(**solution("double", "Q, env, Q1, Q2", "Q1, Q2, env"))
+
+
+def test_a_cap_on_the_steps_is_no_fault_in_choosing(solution):
+    result = rlbench.verify(
+        **solution("q", "while not done:", "for _ in range(99):\n        if done: break")
+    )
+    assert (result.updates, result.choice) == ("failed", "passed") and "99 of its" in str(result)
 
 
 def test_sarsa_is_not_q_learning(solution):

@@ -43,7 +43,7 @@ def verify(tmp_path, monkeypatch):
         ("mc", (), ""),
         ("mc", ("            V[s] = sum(returns[s]) / len(returns[s])\n", "",
                 "return V", "return {s: np.mean(G) for s, G in returns.items()}"), ""),
-        ("td", (), ""),
+        ("td", ("env.reset()", "env.reset(seed=0)"), "the environment is reseeded"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -58,7 +58,6 @@ def test_a_right_loop_passes(verify, name, changes, remark):
     [
         ("array", ("np.zeros", "np.ones", " * (not terminated)", ""), "no terminal case"),
         ("array", ("    return Q", "        return Q"), "wrong number of episodes"),
-        ("array", ("env.reset()", "env.reset(seed=0)"), "reseeding"),
         ("array", ("        while", "        random.seed(1); epsilon *= 0.99\n        while"),
          "reseeding"),
         ("array", ("while not done:", "for _ in range(200):\n            if done: break"),
@@ -66,7 +65,8 @@ def test_a_right_loop_passes(verify, name, changes, remark):
         ("slide", ("np.argmax(q", "np.argmin(q"), "min in place of max"),
         ("double", ("Q[1 - i, s2,", "Q[i, s2,"), "a table judges its own choice"),
         ("mc", ("policy(s)", "env.action_space.sample()"), "policy not followed"),
-        ("td", ("V = V +", "W = V +"), "the table never changes"),
+        ("td", ("V = V +", "W = V +", "range(episodes)", "range(1, episodes)"),
+         "the table never changes"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -86,7 +86,7 @@ def test_the_first_wrong_update_and_its_target_are_shown(verify):
 
 def test_an_error_points_at_its_line(verify):
     result = verify("array", "truncated, _ =", "truncated =")
-    assert not result and "hw.py, line 16" in result.error and "give no info" not in str(result)
+    assert not result and "hw.py, line 16" in result.error and "Gymnasium gives" in result.error
 
 
 def test_what_it_does_after_training_counts(verify):

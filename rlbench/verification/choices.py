@@ -33,6 +33,7 @@ _ADVICE = {
     "take the best action by the values as they then stand.",
     "argmin in place of argmax": "The greedy action has the highest value.",
     "next action chosen in the old state": "Choose a_next from Q[s_next].",
+    "acts on one table": "Choose actions by Q1 + Q2.",
     "one coin for a whole episode": "Decide afresh at every step whether to explore.",
     "first action chosen differently": "An episode's first action is epsilon-greedy too.",
     "exploration changes within an episode": "Epsilon may fall as training goes on, but it must "
@@ -66,7 +67,8 @@ class _Choices(NamedTuple):
     state: Ints
     action: Ints
     values: Floats  # of the state, when the action was chosen
-    in_old_states: Ints  # the greedy action of the state before, and of the episode's first
+    # The greedy action of the state before, of the episode's first, and by each table alone.
+    rivals: Ints
 
     def where(self, chosen: Any) -> "_Choices":
         return _Choices(*(column[chosen] for column in self))
@@ -98,13 +100,15 @@ def _choices(record: Record) -> _Choices:
     step = np.concatenate([np.arange(length) for length in lengths])
     state = np.concatenate([each.episode.states[:-1] for each in played])
     action = np.concatenate([each.episode.actions for each in played])
-    tables = np.array([table for each in played for table in each.before_steps]).mean(axis=1)
+    parts = np.array([table for each in played for table in each.before_steps])
+    tables = parts.mean(axis=1)
     now, episode = np.arange(len(step)), np.repeat(np.arange(len(played)), lengths)
     earlier = now - (step > 0)
     fits = []
     for time in (now, earlier):
-        old = np.stack([tables[time, state[t]].argmax(axis=1) for t in (earlier, now - step)], 1)
-        choices = _Choices(episode, step, state, action, tables[time, state], old)
+        old = [tables[time, state[t]].argmax(axis=1) for t in (earlier, now - step)]
+        rivals = np.column_stack([*old, parts[time, :, state].argmax(axis=2)])
+        choices = _Choices(episode, step, state, action, tables[time, state], rivals)
         fits.append(choices.where(np.isfinite(choices.values).all(axis=1)))
     return min(fits, key=lambda choices: choices.strayed.sum())
 
@@ -236,9 +240,11 @@ def _wrong_favourite(choices: _Choices) -> _Finding:
     old = "next action chosen in the old state"
     rivals = [
         ("argmin in place of argmax", "the worst action", choices.values.argmin(axis=1)),
-        (old, "the best action of the state before", choices.in_old_states[:, 0]),
-        (old, "the best action of the episode's first state", choices.in_old_states[:, 1]),
+        (old, "the best action of the state before", choices.rivals[:, 0]),
+        (old, "the best action of the episode's first state", choices.rivals[:, 1]),
     ]
+    for alone in choices.rivals.T[2:]:
+        rivals.append(("acts on one table", "the best action of one table alone", alone))
     name, what, rival = max(rivals, key=lambda rival: (rival[2] == choices.action).sum())
     differ = rival != choices.greedy
     took_rival, took_best = (choices.action == rival)[differ], ~choices.strayed[differ]

@@ -46,6 +46,7 @@ class TrainingLoop(Solution):
         self._pair: list[Place] = []  # or its two
         self._keys: list[Any] = []  # of that, if it is a dict
         self._fill: float | None = None  # what a missing entry starts at; NaN if at random
+        self._shortfall = 0  # 1 if it plays one episode too few
         self._failed: Probe | None = None  # a first run that showed no table
 
     def _own(self, trial: Trial) -> dict[str, Any]:
@@ -124,6 +125,7 @@ class TrainingLoop(Solution):
 
     def _count_episodes(self, probe: Probe) -> None:
         played, asked = len(probe.env.actions), BUDGET
+        self._shortfall = int(played == asked - 1)
         ended, places = probe.variables.tables(), self._single or self._pair
         learns_on = len(probe.seen) == 3 and not all(
             _same(ended[place], probe.seen[2].get(place, 0)) for place in places
@@ -169,7 +171,7 @@ class TrainingLoop(Solution):
             readings = readings if tables else readings.mean(axis=1, keepdims=True)
             result.start, result.played = readings[0], run.played(readings, tables)
         elif not (self._failed or run.error) and (trial.is_watched or len(run.env.script) == 1):
-            result.played = list(self._by_rerunning(run, result))
+            result.played = list(self._by_rerunning(run, result)) if not run.env.was_left else []
         ended = self._failed if self._failed and not (run.error or run.env.was_left) else run
         result.error = result.error or ended.error
         if ended.env.is_in_episode and not (ended.error or ended.left_the_log):
@@ -179,9 +181,10 @@ class TrainingLoop(Solution):
             advice = "Keep two tables, and return both or their mean. `Q1 = Q2 = ...` makes one."
             result.mistakes.append(Mistake("one table in place of two", advice, ""))
         if len(run.env.seeds) > 2 and len(set(run.env.seeds)) == 1:
-            advice = "Give env.reset() a seed only the first time, or every episode draws alike."
+            advice = "Give env.reset() a seed only the first time. rlbench ignores it, but "
+            advice += "elsewhere a random environment would draw the same numbers in every episode."
             evidence = f"Each episode began with env.reset(seed={run.env.seeds[0]})."
-            result.mistakes.append(Mistake("reseeding", advice, evidence))
+            result.warnings.append(Mistake("the environment is reseeded", advice, evidence))
         result.mistakes += self._mistakes
         result.warnings += self._warnings
         return result
@@ -207,9 +210,9 @@ class TrainingLoop(Solution):
         kind = Kind.Q if self.kind == CONTROL else Kind.V
         for number, episode in enumerate(whole.env.script[: len(whole.env.actions)]):
             run = TrainingRun(self.function, whole.trial, SPARE_STEPS)
-            returned = run.play(self._own(whole.trial), number + 1)
+            returned = run.play(self._own(whole.trial), number + 1 + self._shortfall)
             if run.error or run.env.is_in_episode or len(run.env.actions) <= number:
-                result.error = run.error
+                result.error = run.error or f"{self.name}: it did not play as long as it was told"
                 return
             table = np.asarray(run.reader.read(returned, kind))
             table = np.broadcast_to(table, result.start.shape)

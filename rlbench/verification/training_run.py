@@ -16,7 +16,7 @@ from rlbench.families.training_function.function import TrainingFunction
 from rlbench.families.training_function.given_policy import GivenPolicy
 from rlbench.families.training_function.measured_env import Stopped
 from rlbench.families.training_function.returned import Reader
-from rlbench.families.training_function.training import Run, follow
+from rlbench.families.training_function.training import Run, explaining_old_gym, follow
 from rlbench.verification.experience import Trial
 from rlbench.verification.recording import LeftTheLog, Played
 from rlbench.verification.scripted_env import ScriptedEnv
@@ -60,7 +60,11 @@ class TrainingRun:
             values[key] = None if table is None else GivenPolicy(table, int, key)
         run = Run(0, self.env)  # type: ignore[arg-type]
         try:
-            with running(function.snapshot, function.name), np.errstate(all="ignore"):
+            with (
+                explaining_old_gym(),
+                running(function.snapshot, function.name),
+                np.errstate(all="ignore"),
+            ):
                 seed_globals(0)
                 with self.watching():
                     returned = function.call(self.env, 0, values)

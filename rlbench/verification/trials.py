@@ -102,7 +102,7 @@ class Setup:
         values = {}
         for name, value in given.items():
             if name not in known:
-                hint = suggest(name, ["against", "env", *OPTIONS, *known])
+                hint = suggest({"out": "csv"}.get(name, name), ["against", "env", *OPTIONS, *known])
                 raise InputError(f"{name} is not a key of verify, nor of your function. {hint}")
             key = meanings.get(name, name)
             values[key] = checked(key, value, KEYS) if key in TRIALS else value

@@ -168,7 +168,8 @@ class _Case:
             key = "behavior" if "behavior" in self.reference.keys else "policy"
             found = judge_following([each for each in self.records if not each.trial.source], key)
         own = Verification("", "", mistakes=found.mistakes, warnings=found.warnings)
-        self._add_what_showed(own, [each for each in self.records[earlier:] if each.error])
+        if not result.error:  # or a cap on the steps would count against both
+            self._add_what_showed(own, [each for each in self.records[earlier:] if each.error])
         if found.is_judged or own.error:
             result.choice = _grade(bool(own.error), own, strict)
         result.error, result.where = result.error or own.error, result.where or own.where
