@@ -9,7 +9,9 @@ import rlbench
 from rlbench.cli.main import main
 from rlbench.configure.compose import Composer
 from rlbench.families.tabular.algorithm import builtin
+from rlbench.verification.isolation import Outcome
 from rlbench.verification.variants import VARIANTS
+from rlbench.workflows import verify as workflow
 
 EPISODES = Path(__file__).parent / "data" / "episodes.csv"
 NODES = [Composer().compose(("algo", name))["algo"] for name in Composer().choices("algo")]
@@ -166,6 +168,12 @@ SPOILED = [
      "truncation as termination"),
 ]
 # fmt: on
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    """Forking would add a third to the time. test_verify_many.py covers it."""
+    monkeypatch.setattr(workflow, "run_apart", lambda calls, *_: [Outcome(calls[0]())])
 
 
 @pytest.fixture
@@ -403,6 +411,7 @@ def test_the_method_is_guessed(solution, name, old, file, against, passes):
         ("algo=mine.py against=td0 alhpa=1", "Did you mean alpha?"),
         ("algo=mine.py against=td0 alpha=2", "alpha=2 must be"),
         ("algo=mine.py against=td0 alpha=1/N", "step_size"),
+        ("algo=mine.py against=td0 init=start.csv", "init=start.csv must be a number"),
         ("algo=mine.py against=td0,mc", "one value"),
         ("algo=mine.py against=td0 env=random_walk", "holds no episodes"),
     ],

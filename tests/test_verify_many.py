@@ -96,6 +96,7 @@ def test_a_students_text_stays_text():
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
+        ("hw/a.py against=sarsa", "arguments of a prediction method"),
         ("hw against=tdo", "Did you mean td0?"),
         ("hw against=td0 stirct=true", "Did you mean strict?"),
         ("hw against=td0 timeout=0", "timeout=0 must be"),

@@ -11,7 +11,7 @@ import numpy as np
 from rlbench.configure.compose import Composer, Config
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request
-from rlbench.engine.keys import MEANINGS, checked, spelled
+from rlbench.engine.keys import MEANINGS, checked, is_number, spelled
 from rlbench.engine.user.loading import loaded
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
@@ -113,7 +113,7 @@ class Setup:
                     f"{own} has no default. Give it one, add {own}=VALUE, or use rlbench's name "
                     f"for it: {', '.join((*TRIALS, *_POLICIES))}."
                 )
-        if isinstance(values.get("epsilon"), str) or values.get("init", 0) is None:
+        if isinstance(values.get("epsilon"), str) or not is_number(values.get("init", 0)):
             raise InputError("verify needs epsilon and init to be numbers.")
         if (
             isinstance(values.get("alpha"), str)

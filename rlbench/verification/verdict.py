@@ -1,12 +1,11 @@
 """What `verify` found, and how it reads."""
 
-import html
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rlbench.printing import for_printing
+from rlbench.printing import Table, as_html, for_printing
 
 
 class Mistake(NamedTuple):
@@ -96,17 +95,11 @@ class Verification:
 
 
 def html_table(verifications: Sequence[Verification]) -> str:
-    """Their rows, and under those each report, which starts folded if there are several."""
-    import pandas as pd
-
-    rows = pd.DataFrame([each.row for each in verifications]).drop(columns="notes")
-    with pd.option_context("display.max_colwidth", None):
-        table = rows.to_html(index=False, escape=True)
-    return table + "".join(
-        f"<details{' open' * (len(verifications) == 1)}><summary>{html.escape(each.algo)}</summary>"
-        f"<pre>{html.escape(repr(each))}</pre></details>"
-        for each in verifications
-    )
+    """Their rows, and under those the reports that say more."""
+    columns = ("algo", "against", "verdict", "updates", "action_choice", "reason", "warnings")
+    rows = [[each.row[column] for column in columns] for each in verifications]
+    reports = [repr(each) for each in verifications if not each or each.warnings or each.notes]
+    return as_html([Table([column.replace("_", " ") for column in columns], rows), *reports])
 
 
 def _indented(text: str) -> str:
