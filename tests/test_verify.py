@@ -23,8 +23,6 @@ START, COIN = "s, done = env.reset(), False", "np.random.rand() < epsilon"
 WARNINGS = ("truncation as termination", "time limit ignored", "biased ties")
 # The key that rules out another textbook's reading.
 INSISTING = {
-    "first visit in place of every visit": {"visit": "every"},
-    "replacing in place of accumulating traces": {"trace": "accumulating"},
     "dutch in place of accumulating traces": {"trace": "accumulating"},
 }
 
@@ -147,6 +145,12 @@ SPOILED = [
     ("q", "while not done:", "for _ in range(1000):\n        if done: break", "episode cut short"),
     ("td", "range(T)", "range(min(T, 500))", "long episodes go wrong"),
     ("glie", "steps[::-1]", "steps[-200:][::-1]", "long episodes go wrong"),
+    ("q", "np.max(Q[s2])", "max(-999, *Q[s2])", "large values or late episodes go wrong"),
+    ("td", UPDATE, f"{UPDATE}; V[s] = min(V[s], 100)", "large values or late episodes go wrong"),
+    ("q_own_choice", COIN, "np.random.randn() < epsilon", "wrong rate of exploration"),
+    ("q_own_choice", COIN, "np.random.rand() < 0.5", "wrong rate of exploration"),
+    ("q_own_choice", "Q[s] == Q[s].max()", "Q[s].round(2) == Q[s].round(2).max()",
+     "wrong rate of exploration"),
     ("double", "A[s2].argmax", "A[s].argmax", "next action chosen in the old state"),
     ("double", "random.random()", "vars().setdefault('coin', random.random())",
      "one table learns for a whole episode"),
@@ -237,8 +241,6 @@ TRACE = 'E[s, a] = 1 if trace == "replacing" else E[s, a] + 1'
 @pytest.mark.parametrize(
     ("name", "changes", "convention"),
     [
-        ("mc_book", {}, "first-visit"),
-        ("td_lambda", {"+= 1": "= 1"}, "replacing traces"),
         ("td_lambda", {"+= 1": "+= 1 - alpha * E[states[t]]"}, "dutch traces"),
         ("sarsa_lambda", {", trace": "", TRACE: "E[s] = 0; E[s, a] = 1"}, "other actions"),
         ("sarsa_lambda", {"E, alpha": "E, N", "Q += alpha": "N[s, a] += 1; Q += 1 / N[s, a]"},

@@ -1,4 +1,4 @@
-"""Thirty model-written and model-labelled solutions, made without sight of `verify`."""
+"""Model-written and model-labelled solutions, nearly all made without sight of `verify`."""
 
 import csv
 from pathlib import Path
@@ -17,6 +17,8 @@ CAUSES = {
     "s19.py": "(the rewards so far)",
     "s20.py": "it stepped 0.5 times as far",
     "s29.py": "All its rows are equal",
+    "s31.py": "first action chosen differently",
+    "s32.py": "only checked to lie between",
 }
 
 

@@ -20,6 +20,7 @@ _LENGTHS, _EPISODES = (2, 4, 4, 30), 160  # of the run that explores
 _LAST_LENGTHS = (250, 250, 250)  # late, when an epsilon that falls at every step has settled
 _PATIENT_EPISODES = 3000  # of a run that waits for a slow decay
 _TIE_EPISODES, _FEWEST_CHOICES = 500, 200
+_LOW_EPSILON, _SMALL_EPISODES = 0.2, 300  # above the floors that decays have
 _GAINS, _LOSSES = np.linspace(0.1, 2, 50), np.linspace(-400, -100, 50)
 
 _ADVICE = {
@@ -129,7 +130,7 @@ def judge_choices(
     is_told, notes = solution.is_told_epsilon, []
     falls = _falls(both)
     epsilon = _EPSILON if is_told else own_epsilon
-    if not falls and both.strayed.mean() > 0.4 and _wrong_rate(both, falls, is_told, epsilon):
+    if not falls and _wrong_rate(both, falls, is_told, epsilon):
         patient = run(_exploring(template, _GAINS, [2] * _PATIENT_EPISODES))
         falls = bool(patient.played) and _falls(_choices(patient).with_one_best())
     found = (
@@ -139,6 +140,7 @@ def judge_choices(
         or _uneven(gains)
         or _misled_by_sign(gains, losses)
         or _wrong_rate(both, falls, is_told, epsilon)
+        or _seldom_exploring(run(_small(template)), is_told and not falls)
     )
     if found and _has_another_rule(solution, both):
         found = None
@@ -181,6 +183,11 @@ def _exploring(template: Trial, rewards: Floats, lengths: list[int]) -> Trial:
     keys = {**template.keys, "epsilon": _EPSILON, "alpha": 0.25, "gamma": 0.5}
     start = rng.choice(rewards, log.legal.shape)
     return replace(template, log=log, keys=keys, start=start, is_watched=False)
+
+
+def _small(template: Trial) -> Trial:
+    trial = _exploring(template, _GAINS / 100, [2] * _SMALL_EPISODES)
+    return replace(trial, keys={**trial.keys, "epsilon": _LOW_EPSILON})
 
 
 def _tied(template: Trial) -> Trial:
@@ -352,13 +359,26 @@ def _wrong_rate(choices: _Choices, falls: bool, is_told: bool, epsilon: float | 
             return "epsilon inverted", evidence
         if is_told and is_high and falls and _at_most(late, usual) < _LIKELY:
             return "exploration skips the greedy action", evidence
-        if is_told and not falls and _binomial(early, usual) < _LIKELY:
+        if is_told and not falls:
             rates = {"exploration skips the greedy action": epsilon, "never greedy": others}
             fitting = (name for name in rates if _binomial(strayed, rates[name]) > _LIKELY)
             return next(fitting, "wrong rate of exploration"), evidence
     if not falls and _at_most(strayed, others) > _LIKELY:
         return "random behaviour", evidence
     return None
+
+
+def _seldom_exploring(record: Record, has_that_rate: bool) -> _Finding:
+    """A low epsilon shows faults that much exploration hides."""
+    if not record.played or not len((choices := _choices(record).with_one_best()).action):
+        return None
+    usual = _LOW_EPSILON * (1 - 1 / choices.values.shape[1])
+    is_high = has_that_rate and _at_most(~choices.strayed, 1 - usual) < FALSE_ALARM
+    evidence = (
+        f"With epsilon={_LOW_EPSILON:g} and values near 0.01, it took another action than the best "
+        f"in {_percent(choices.strayed)} choices; expected about {usual:.0%}."
+    )
+    return _wrong_timing(choices) or (("wrong rate of exploration", evidence) if is_high else None)
 
 
 def _has_another_rule(solution: Solution, choices: _Choices) -> bool:

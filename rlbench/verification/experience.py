@@ -12,7 +12,7 @@ from rlbench.envs.tables import END, every_action
 
 STATES, ACTIONS = ("A", "B", "C", "D", END), ("left", "stay", "right")
 LAST = STATES.index(END)
-_EPISODES, _LONGEST = 12, 10
+_EPISODES, _LONGEST, _MANY = 12, 10, 150
 
 # A column is a trial. The first is easy with a pencil, and the last two try the ends of ranges.
 TRIALS: dict[str, tuple[Any, ...]] = {
@@ -90,6 +90,15 @@ def long_script(steps: int, actions: Sequence[str]) -> Log:
     rng = np.random.default_rng(steps)
     path = [*rng.integers(LAST - 1, size=steps - 2).tolist(), LAST - 1, 0, LAST]
     return as_log([path], actions, _REWARDS[2], rng)
+
+
+def large_script(actions: Sequence[str]) -> Log:
+    """Many short episodes, of large losses and then of large gains."""
+    rng = np.random.default_rng(0)
+    paths = [[*rng.integers(LAST, size=3).tolist(), LAST] for _ in range(_MANY)]
+    log = as_log(paths, actions, (-2500.0, -1800.0, -1200.0), rng)
+    log.reward[len(log.reward) // 2 :] *= -1
+    return log
 
 
 def as_log(

@@ -155,6 +155,7 @@ class _Learner:
         arguments: dict[str, Any] = {"epsilon": trial.keys["epsilon"], **space.arguments}
         arguments |= {"flaws": frozenset(), "Seen": self.seen, "follow": self._follow}
         arguments |= {"episode": env.script, "previous": previous, "counts": self.counts}
+        arguments["ahead"] = self.schedule.ahead
         arguments["width"] = space.table.size // len(space.table)
         for variant in self.variants:
             arguments["flaws"] |= set(variant.flaws.split())

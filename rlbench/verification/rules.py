@@ -147,6 +147,21 @@ def expected_sarsa_following(
         s = s_next
 
 
+def expected_sarsa_bounded(
+    Q: Floats, env: Any, ahead: Callable[[int], float], alpha: StepSize, gamma: float
+) -> None:
+    """Takes the target, of any epsilon, that lies farthest the way that their update went."""
+    s, terminated, truncated = env.reset(), False, False
+    while not (terminated or truncated):
+        a = env.epsilon_greedy(Q, s)
+        s_next, r, terminated, truncated = env.step(a)
+        high, low = r + gamma * (not terminated) * np.array([Q[s_next].max(), Q[s_next].mean()])
+        env.has_guessed = high - low > 1e-12
+        target = high if ahead(s * Q.shape[1] + a) > Q[s, a] else low
+        Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
+        s = s_next
+
+
 def double(
     Q: Floats, env: Env, Q1: Floats, Q2: Floats, flaws: Flaws, alpha: StepSize, gamma: float
 ) -> None:

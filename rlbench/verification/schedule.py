@@ -39,6 +39,10 @@ class OwnSchedule:
                 entry = int(np.ravel_multi_index(index, record.start.shape))
                 self._theirs[entry].append(update.after)
 
+    def ahead(self, entry: int) -> float:
+        """The value that their next update gives it; NaN if there is none."""
+        return float(next(iter(self._theirs[entry][int(self._followed[entry]) :]), np.nan))
+
     def follow(
         self, entry: int, before: float, at_zero: float, at_one: float, is_guess: bool
     ) -> float:
@@ -50,9 +54,8 @@ class OwnSchedule:
         usual = at_zero + ceiling * span
         if max(abs(at_zero - before), abs(at_one - before)) <= _NO_CHANGE:
             return usual
-        waiting = self._theirs[entry][int(self._followed[entry]) :]
+        theirs = before if np.isnan(ahead := self.ahead(entry)) else ahead
         self._followed[entry] += 1
-        theirs = waiting[0] if waiting else before
         if abs(span) <= _NO_CHANGE:
             return usual
         rate = (theirs - at_zero) / span

@@ -28,6 +28,7 @@ from rlbench.verification.experience import (
     STATES,
     TRIALS,
     Trial,
+    large_script,
     long_script,
     script,
     scripted_policies,
@@ -49,6 +50,7 @@ _MEASURING = {"watch_state": "", "episodes": 1, "max_episode_steps": MAX_STEPS}
 _LONG, _LESS_LONG = 1200, 110
 _SLOW_AT_LENGTH = ("lambda_return", "lambda_return_sarsa", "true_online_td", "off_policy_mc")
 _NUMBER = r"\d*\.\d+|\d+(?:e-\d+)?"
+_NEW_EPSILON = re.compile(r"^ +[\w.]*eps\w* *([-*/]=|= .*[-*/(])", re.I | re.M)
 _ASSIGNMENT = re.compile(rf"(\w+)[\"']?(?: *: *\w+)? *[=:] *({_NUMBER}) *(?=[,;)}}#\r\n])")
 
 
@@ -74,7 +76,12 @@ class Setup:
     def freedom(self) -> Freedom:
         untaken = TRIALS.keys() - self.names.keys()
         untaken -= {"epsilon"} if self.solution.is_told_epsilon else set()
-        return Freedom(untaken - self._given.keys(), untaken & self._given.keys())
+        return Freedom(
+            open=untaken - self._given.keys(),
+            held=untaken & self._given.keys(),
+            may_choose=self.solution.is_whole_loop or self.against is None,
+            changes_epsilon=bool(_NEW_EPSILON.search(self.solution.source)),
+        )
 
     def _own_values(self) -> dict[str, float]:
         """What its code sets for keys that it does not take, as in `ALPHA = 0.1`.
@@ -195,6 +202,9 @@ class Setup:
         varied = {key: value for key, value in LONG_KEYS.items() if key in self.names}
         keys = {**template.keys, **varied, **self._given}
         return replace(template, log=log, keys=keys, is_watched=False)
+
+    def large_trial(self, template: Trial) -> Trial:
+        return replace(template, log=large_script(self.solution.actions), is_watched=False)
 
     def own_trials(self, name: str, template: Trial) -> list[Trial]:
         """The user's episodes, if any, with the values that a sweep would use on them."""

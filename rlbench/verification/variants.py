@@ -51,6 +51,8 @@ class Freedom(NamedTuple):
 
     open: Collection[str]  # keys that it does not take, and that were not given
     held: Collection[str]  # keys that it does not take, but that were given
+    may_choose: bool  # whether it may depart from the default of a key such as `visit`
+    changes_epsilon: bool  # as its source shows
 
 
 _TD = "td0 off_policy_td nstep_td sarsa nstep_sarsa"
@@ -93,6 +95,11 @@ _FROZEN = (
     "It takes every target from the table as the episode found it, which is sound. The reference "
     "uses the table as already changed, so values differ where a state comes twice in an episode.",
 )
+_CLEARED = (
+    "other actions' traces cleared",
+    "A visit clears the traces of the state's other actions, as Singh and Sutton's replacing "
+    "traces do. The reference leaves them.",
+)
 _ON_ERROR = (
     "ratio on the error",
     "It multiplies the whole error by the ratio, which is sound. The reference multiplies the "
@@ -131,9 +138,10 @@ VARIANTS = [
     Variant("offline traces", "It saves its updates for the episode's end: offline TD(lambda), as "
             "in Sutton and Barto's first edition. The reference updates at each step.",
             "td_lambda", rule=rules.backward_view, flaws="frozen", is_fair=True),
-    Variant("other actions' traces cleared", "A visit clears the traces of the state's other "
-            "actions, as Singh and Sutton's replacing traces do. The reference leaves them.",
-            "sarsa_lambda", rule=rules.backward_view, flaws="clears_others", is_fair=True),
+    Variant(*_CLEARED, "sarsa_lambda", rule=rules.backward_view, flaws="clears_others",
+            is_fair=True),
+    Variant(*_CLEARED, "sarsa_lambda", lambda k: {"trace": 1}, rule=rules.backward_view,
+            flaws="clears_others", if_open=("trace", _CLEARED[1])),
     Variant("truncation as termination", "A time limit does not end the return. Unless "
             "`terminated` is true, bootstrap from the last state's estimate. Otherwise values "
             "are pulled toward 0 wherever episodes are cut short. If none is, it does no harm.",
@@ -359,13 +367,18 @@ def variants_of(
     ]
     variants = [
         replace(variant, advice=variant.if_open[1], is_fair=True)
-        if variant.if_open and variant.if_open[0] in freedom.open
+        if variant.if_open and _is_open(variant, variant.if_open[0], freedom)
         else variant
         for variant in candidates
         if variant.applies_to(name, reference)
     ]
     # A variant sees the values that those before it have set.
     return sorted(variants, key=lambda variant: (not variant.is_fair, not _is_own_value(variant)))
+
+
+def _is_open(variant: Variant, key: str, freedom: Freedom) -> bool:
+    has_a_key = key in ("visit", "trace", "weighting") and key in variant.fixed
+    return key in freedom.open and (freedom.may_choose or not has_a_key)
 
 
 def _is_own_value(variant: Variant) -> bool:
@@ -422,5 +435,15 @@ def _schedules(name: str, reference: Algorithm, freedom: Freedom) -> Iterator[Va
             rule=None if is_alpha else rules.expected_sarsa_following,
             fixed={key: 1.0} if key in freedom.open else {},
             falling=key,
+            is_fair=True,
+        )
+    if falls["epsilon"] and freedom.changes_epsilon and not falls.keys() & freedom.held:
+        yield Variant(
+            "alpha and epsilon decay",
+            "Its step size and its epsilon both follow schedules of its own, which is sound. Each "
+            "target was only checked to lie between the max and the mean of Q[s_next].",
+            rule=rules.expected_sarsa_bounded,
+            fixed={"alpha": 1.0} if "alpha" in freedom.open else {},
+            falling="alpha",
             is_fair=True,
         )

@@ -85,7 +85,7 @@ class _Case:
         result = Verification(setup.solution.name, self.name, _episodes(self.records))
         reading = self._judge_updates(result, own)
         if not (result.difference or result.mistakes or any(each.error for each in self.records)):
-            self._judge_long_episode(result, reading)
+            self._judge_extremes(result, reading)
         self._add_what_showed(result, own + self.records)
         result.updates = _grade(bool(result.difference or result.error), result, strict)
 
@@ -142,22 +142,30 @@ class _Case:
                 break
         return (), []
 
-    def _judge_long_episode(self, result: Verification, reading: Reading) -> None:
-        trial = self.setup.long_trial(self.name, self.trials[0])
-        record = self._record(trial)
-        result.episodes += len(record.played)
-        if self.name in _CHOOSING_UNSEEN or any(variant.falling for variant in reading):
+    def _judge_extremes(self, result: Verification, reading: Reading) -> None:
+        """Only the long episode must be played out, as large values may overflow a softmax."""
+        long = self._record(self.setup.long_trial(self.name, self.trials[0]))
+        result.episodes += len(long.played)
+        if long.error or any(variant.falling for variant in reading):
             return
-        if not fits(self.reference, reading, [record]):
-            self._show_difference(result, [self._record(replace(trial, is_watched=True))], reading)
-            result.mistakes.append(
-                Mistake(
-                    "long episodes go wrong",
-                    "Look for a cap on the steps, a buffer of fixed size, or a cut-off.",
-                    f"Its updates are right in short episodes, but not in one of "
-                    f"{len(trial.log.state):,} steps.",
-                )
-            )
+        if self.name not in _CHOOSING_UNSEEN and not fits(self.reference, reading, [long]):
+            wrong, name = long, "long episodes go wrong"
+            advice = "Look for a cap on the steps, a buffer of fixed size, or a cut-off."
+            where = f"one of {len(long.trial.log.state):,} steps"
+        else:
+            wrong = self.setup.solution.record(self.setup.large_trial(self.trials[0]), long.tables)
+            result.episodes += len(wrong.played)
+            if fits(self.reference, reading, [wrong]):
+                return
+            name = "large values or late episodes go wrong"
+            advice = "Look for clipping, a search for the max that starts from a number such as "
+            advice += "-999, or a limit on the episodes that it learns from."
+            where = f"a run of {len(wrong.played)} whose rewards are in the thousands"
+        self._show_difference(
+            result, [self._record(replace(wrong.trial, is_watched=True))], reading
+        )
+        evidence = f"Its updates are right in the first episodes, but not in {where}."
+        result.mistakes.append(Mistake(name, advice, evidence))
 
     def _judge_choices(self, result: Verification, strict: bool) -> None:
         solution, earlier = self.setup.solution, len(self.records)
