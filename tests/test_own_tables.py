@@ -156,3 +156,19 @@ def test_a_large_sweep_keeps_only_the_means(monkeypatch):
     for result in (rlbench.sweep(seeds=3), rlbench.sweep(seeds=2, raw=False)):
         with pytest.raises(InputError, match="seed=N"):
             result.run_values  # noqa: B018
+
+
+def test_states_with_names_also_go_by_their_numbers():
+    keys = {"env": "random_walk", "episodes": 0, "seeds": 1}
+    values = rlbench.sweep(algo="td0", init=dict(enumerate([1, 2, 3, 4, 5])), **keys).values
+    assert dict(zip(values["state"], values["value"], strict=True)) == {
+        "A": 1,
+        "B": 2,
+        "C": 3,
+        "D": 4,
+        "E": 5,
+    }
+    keys = {"algo": "q_learning", "alpha": 0, "steps": 1, "seeds": 1}
+    for init in ({1: [0, 7, 0, 0]}, {(1, 1): 7}, {1: {1: 7}}):
+        rows = rlbench.sweep(init=init, **keys).values.query("value != 0")
+        assert rows[["state", "action", "value"]].to_numpy().tolist() == [["r0c1", "right", 7]]

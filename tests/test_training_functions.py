@@ -1,5 +1,6 @@
 """A user's whole training loop: what it is given, how it is measured, and how it is judged."""
 
+import copy
 import itertools
 import logging
 import math
@@ -257,7 +258,7 @@ def test_tables_of_tuples_and_functions_of_arrays_are_played():
 def test_what_cannot_be_judged_is_named(caplog):
     with caplog.at_level(logging.WARNING):
         result = sweep(algo=returning(lambda: np.ones((3, 7))), **LAKE)
-    assert "returns an array of shape (3, 7), not Q, V or a function" in caplog.text
+    assert "returns an array of shape (3, 7). That is not Q or V" in caplog.text
     assert "final_eval_return" not in result.runs and result.runs["status"].item() == "ok"
 
 
@@ -394,6 +395,7 @@ def never_leaves(env, episodes):
     [
         (old_interface, "(expected 4). Gymnasium gives `s, info = env.reset()`"),
         (no_reset, "(`env.step(1)`): ResetNeeded: call env.reset()"),
+        (lambda env: play(env.unwrapped, 1, lambda s: 1), "Steps in `env.unwrapped`"),
         (own_environment, "it never stepped the `env` that it was given"),
         (never_leaves, "after `truncated` was true"),
         (returning(lambda: lambda s: 7), "gave 7, which is no action"),
@@ -413,6 +415,7 @@ def test_a_fault_is_named_with_its_line(function, message, monkeypatch):
         ({"algo": loops.q_array, "env": "ab"}, "cannot use a log"),
         ({"algo": loops.q_array, "log_updates": True}, "has none"),
         ({"algo": loops.q_array, "measure": ["q_rms"]}, "measure is not used"),
+        ({"algo": lambda n, low, high, rate, env, Qtable: None}, "takes `env` and no table"),
         ({"algo": lambda env, rate: None}, "rate has no default"),
         ({"algo": lambda env, seeds: None}, "seeds is a key or a column"),
         ({"algo": loops.td_returning, "env": "Acrobot-v1"}, "policy needs states"),
@@ -545,3 +548,74 @@ def test_contenders_whose_defaults_disagree_get_the_environments_task():
 
     assert task(other, loops.with_agent) == task(other, "sarsa") == {(0.99, 500)}
     assert task(other, partial(other)) == {(0.5, 3)}
+
+
+@pytest.mark.parametrize("episodes", [11, 16])
+def test_a_list_of_returns_is_not_taken_for_v(episodes):
+    def only_returns(env, episodes):
+        play(env, episodes)
+        return [0.5] * episodes
+
+    def returns_first(policy, env, episodes):
+        return only_returns(env, episodes), np.full(env.observation_space.n, 2.5)
+
+    world = rlbench.Mdp.from_arrays(np.eye(episodes)[None, [-1] * episodes], np.zeros(episodes))
+    keys = {"env": world, "episodes": episodes, "seeds": 1}
+    assert "final_rms" not in sweep(algo=only_returns, **keys).runs
+    assert sweep(algo=returns_first, **keys).runs["final_rms"].item() == 2.5
+
+
+def test_two_tables_are_scored_by_their_mean():
+    def double(env, episodes):
+        play(env, episodes)
+        Q1, Q2 = LAKE_Q + 1.5, LAKE_Q - 1.5
+        return Q1, Q2
+
+    assert set(sweep(algo=double, **LAKE).values["value"]) == {-1, 2}
+
+
+def test_test_episodes_use_none_of_a_budget_of_steps():
+    def tested(env, episodes, tests=0, in_copy=False):
+        Q = loops.q_array(env, episodes)
+        play(copy.deepcopy(env) if in_copy else env, tests, lambda s: 0)  # which never ends
+        return Q
+
+    runs = sweep(algo=tested, tests=[0, 10], in_copy=[False, True], steps=700, seeds=1).runs
+    assert runs["extra_steps"].tolist() == [0, 0, 10 * 701, 0]
+    assert (runs[["total_episodes", "mean_episode_return", "q_rms"]].nunique() == 1).all()
+
+
+def test_a_function_that_repeats_its_budget_is_scored_by_its_episodes(caplog):
+    result = sweep(
+        algo=lambda env, episodes: loops.q_array(env, 5 * episodes), **LAKE | {"episodes": 50}
+    )
+    assert result.runs["status"].item() == "ok" and "q_rms" not in result.runs
+    assert "Test episodes count too" in caplog.text
+
+
+def test_models_see_observations_as_they_did_in_training():
+    import torch
+    from stable_baselines3 import DQN
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    def balancing(network, sign):
+        with torch.no_grad():
+            network.weight[:] = sign * torch.tensor([[0, 0, 0, 0], [0.01, 0.1, 1, 0.3]])
+            network.bias[:] = 0
+
+    def network(env, steps):
+        by_steps(env, steps)
+        balancing(linear := torch.nn.Linear(4, 2), 1)
+        return linear
+
+    def wrapped(env, steps):
+        env = gymnasium.wrappers.TransformObservation(env, np.negative, env.observation_space)
+        vector = VecNormalize(DummyVecEnv([lambda: env]), norm_reward=False)
+        model = DQN("MlpPolicy", vector, policy_kwargs={"net_arch": []}).learn(steps)
+        balancing(model.q_net.q_net[0], -1)
+        vector.obs_rms.mean[:], vector.obs_rms.var[:] = [0, 0, 1, 0], 1
+        model.q_net.q_net[0].bias.data[1] = -1  # right only if that mean is subtracted
+        return model
+
+    runs = sweep(algo=[network, wrapped], env="cartpole", steps=8, eval_episodes=1, seeds=1).runs
+    assert runs["final_eval_return"].tolist() == [500, 500]

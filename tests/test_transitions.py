@@ -143,3 +143,16 @@ def test_any_buffer_gives_the_textbook_updates_and_model(saved, rows):
     values = rlbench.sweep(algo=["td0", "batch_td"], env=log, alpha=0.5, gamma=0.9, init=2).values
     expected = np.where(values.algo == "td0", *(v[values.state.astype(int)] for v in (V, solved)))
     assert values.value.tolist() == pytest.approx(expected.tolist(), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("s,a,r,sp,d\nA,r,0,B,0\nB,r,1,A,1\nA,r,0,B,0", "line 1: the column 'd' .* Name it done"),
+        ("s,a,s',T,R\nA,go,B,0.9,1\nA,go,A,0.1,0\nB,go,E,1,2", "'t' .* Name it probability"),
+    ],
+)
+def test_an_unknown_column_that_would_change_the_result_is_named(tmp_path, text, message):
+    (file := tmp_path / "rows.csv").write_text(text)
+    with pytest.raises(rlbench.InputError, match=message):
+        rlbench.sweep(algo="q_learning", env=file)

@@ -9,7 +9,7 @@ from rlbench.envs.model import Log
 from rlbench.envs.options import as_name
 from rlbench.envs.sheet import Sheet
 from rlbench.envs.tables import END, check_size, every_action
-from rlbench.envs.transitions import flagged_endings, split_transitions
+from rlbench.envs.transitions import flagged_endings, refuse_unknown_columns, split_transitions
 from rlbench.errors import InputError
 
 
@@ -31,6 +31,7 @@ def read_episodes(source: Any, actions: Any = None, in_order: bool = False) -> L
     if sheet.has("episode"):
         (is_last, ends), lacks = _split_episodes(sheet, states, visits), dict[str, str]()
     else:
+        refuse_unknown_columns(sheet, state, action)
         is_last, ends, lacks = split_transitions(sheet, states, visits, reward, in_order)
     sheet.refuse(
         is_last & ~ends & (next_state < 0),

@@ -42,7 +42,7 @@ _OTHER_NAMES = {
     "probability": "probabilities p pr prob proba chance p(s'|s,a) transitionprob "
     "transitionprobability",
     "terminated": "terminal terminals termination terminations isterminal",
-    "done": "done dones isdone",
+    "done": "done dones isdone episodeend",
     "value": "value values valeur v q v(s) q(s,a) qvalue",
 }
 _KNOWN = {*_COLUMNS, *" ".join(_OTHER_NAMES.values()).split()}

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from rlbench.arrays import Bools, Floats, Ints
 from rlbench.envs.entries import flat_entries, no_such_action, positions, repeats, without_steps
 from rlbench.envs.horizon import at_every_step
-from rlbench.envs.model import Log, Problem
+from rlbench.envs.model import Log, Mdp, Problem
 from rlbench.envs.options import as_name
 from rlbench.envs.tables import check_size, every_action
 from rlbench.errors import InputError, suggest
@@ -121,6 +122,8 @@ def _file_rows(path: str) -> _Rows:
 
 
 def _dict_rows(given: Mapping[str, Any], problem: Problem) -> _Rows:
+    if isinstance(problem, Mdp):
+        given = _by_name(given, problem)
     if not (rows := list(_flattened(given, problem))):
         raise InputError("init is an empty table.")
     for name, _, value in rows:
@@ -134,6 +137,27 @@ def _dict_rows(given: Mapping[str, Any], problem: Problem) -> _Rows:
     actions = [name for name in dict.fromkeys(action_names) if name is not None]
     state, action = positions(state_names, states), positions(action_names, actions)
     return _Rows(states, state, actions, action, np.array(values, float), lambda _: "init")
+
+
+def _by_name(given: Mapping[str, Any], mdp: Mdp) -> Mapping[str, Any]:
+    """Where states have names, numbers are those that a training function sees."""
+    is_number = re.compile(r"[0-9]+(_[0-9]+)?").fullmatch
+    if not all(map(is_number, given)) or any(name[:1].isdigit() for name in mdp.states):
+        return given
+    named: dict[str, Any] = {}
+    for key, value in given.items():
+        s, *a = map(int, key.split("_"))
+        if s >= len(mdp.states):
+            raise InputError(
+                f"init: there is no state {s}. They run from 0 to {len(mdp.states) - 1}."
+            )
+        value = {a[0]: value} if a else dict(enumerate(value)) if isinstance(value, list) else value
+        if isinstance(value, Mapping):
+            actions = {str(a): mdp.actions[i] for a, i in enumerate(mdp.action_ids[s]) if i >= 0}
+            renamed = {actions.get(str(a), a): each for a, each in value.items()}
+            value = named.get(mdp.states[s], {}) | renamed
+        named[mdp.states[s]] = value
+    return named
 
 
 def _flattened(given: Mapping[str, Any], problem: Problem) -> Iterator[tuple[str, str | None, Any]]:

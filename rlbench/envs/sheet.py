@@ -52,8 +52,8 @@ class Sheet:
         self._cells = {
             name: pa.concat_arrays([batch[k] for batch in batches])
             for k, name in enumerate(header.columns)
-            if name in (*required, *optional)
         }
+        self.ignored = [name for name in self._cells if name and name not in (*required, *optional)]
         self.rows = len(self._lines)
         if not self.rows:
             raise at(self.path, header.line, "there are no rows below the header.")
@@ -172,7 +172,9 @@ class Sheet:
     @cached_property
     def _decimal_marks(self) -> str:
         """The marks that can be trusted not to group thousands, going by the file's numbers."""
-        columns = self._cells.keys() & {"probability", "reward", "reward_sd", "value"}
+        columns = {"probability", "reward", "reward_sd", "value"} & self._cells.keys() - {
+            *self.ignored
+        }
         used = "".join(
             mark
             for mark in ".,"
@@ -200,6 +202,8 @@ class Sheet:
                 raise at(self.path, line, f"unknown column {near[0]!r}. Did you mean {name}?")
             if name in required:
                 needs = ",".join(required)
+                if name == "value":  # as when each action has a column of its own
+                    needs += ", or state,action,value with a row for each pair"
                 raise at(self.path, line, f"there is no {name} column. The header needs {needs}.")
 
     def _parse(self, text: str) -> Iterator[tuple[Ints, list[Any]]]:

@@ -1,6 +1,7 @@
 """Finds the episodes among rows that do not number them, such as those of a replay buffer."""
 
 import logging
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -25,6 +26,24 @@ def flagged_endings(sheet: Sheet) -> tuple[dict[str, Bools], Bools, Bools]:
         ends = np.where(decides, is_true & (column != "truncated"), ends)
         is_said = is_said | decides
     return flags, ends, is_said
+
+
+def refuse_unknown_columns(sheet: Sheet, state: Ints, action: Ints) -> None:
+    """One that holds probabilities or the ends of episodes must not be dropped without a word."""
+    pair = np.unique(state * (action.max() + 1) + action, return_inverse=True)[1]
+    has_ends = sheet.has("done") or sheet.has("terminated")
+    for column in filter(sheet.has, sheet.ignored):
+        meaning = ""
+        with suppress(InputError):
+            meaning = "done" * bool(not has_ends and sheet.flags(column, if_empty=False).any())
+        with suppress(InputError):
+            if np.allclose(np.bincount(pair, sheet.numbers(column, 0, 1)), 1, atol=0.01):
+                meaning = "probability"
+        if meaning:
+            raise InputError(
+                f"{sheet.place()}: the column {column!r} is not known, and looks like {meaning}. "
+                f"Name it {meaning}, or else remove it."
+            )
 
 
 def split_transitions(

@@ -92,6 +92,7 @@ class TrainingFunction(Shared):
         code = getattr(inspect.unwrap(own.function), "__code__", None)
         names = dict.fromkeys([*getattr(code, "co_varnames", ()), *self.snapshot.names])
         has_only_v = _find(names, r"v|v_\w+|value_(function|table)") and not _find(names, "q.*")
+        self.has_two_tables = all(_find(names, f"q_?(table_?)?[{ends}]") for ends in ("1a", "2b"))
         # Only a hint: what it returns decides.
         self.seems_to_predict = self.takes("policy") or bool(has_only_v)
 

@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
+from gymnasium.wrappers import TimeLimit
 
 from rlbench.engine.measures import Measures
 from rlbench.envs.model import DEFAULT_TIME_LIMIT, Mdp
@@ -27,7 +28,8 @@ class Stopped(BaseException):
 class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     """`seed_learner` is called at each reset and step, until the first step has been taken.
 
-    If `is_strict`, the function is stopped as soon as it begins an episode past the budget.
+    `episodes` is how many a function was told to play within a budget of steps. Later ones are
+    extra, and it is stopped at once if the steps run out before.
     """
 
     def __init__(
@@ -36,17 +38,16 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         measures: Measures,
         first_reset: Callable[[], tuple[Any, dict[str, Any]]],
         seed_learner: Callable[["MeasuredEnv"], None],
-        is_strict: bool,
+        episodes: int | None,
     ) -> None:
         super().__init__(env)
         self.action_space = deepcopy(env.action_space)  # its draws are the learner's
         self.ledger = Ledger(measures)
         self._rewards, self._max_episode_steps = self.ledger.rewards, measures.limit
         self._first_reset: Callable[[], tuple[Any, dict[str, Any]]] | None = first_reset
-        self._seed_learner, self._is_strict = seed_learner, is_strict
+        self._seed_learner, self._episodes = seed_learner, episodes
         self._gaps, self._problem = measures.gaps, measures.problem
-        budget = measures.budget
-        self._spare = max(budget.size, SPARE_STEPS if budget.by_steps else SPARE_EPISODES)
+        self.extra_episodes = self._steps_past = 0  # since the budget ended
         self._quick = self._room = 0  # steps until the next careful one, and from there to a limit
         self._is_measured, self._is_open = False, False
         self._observation: Any = None  # kept up only where regret is measured
@@ -55,6 +56,14 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     def spec(self) -> EnvSpec:  # type: ignore[override]
         spec = self.env.spec or EnvSpec("rlbench/Problem-v0")
         return dataclasses.replace(spec, max_episode_steps=self._max_episode_steps)
+
+    @property
+    def _left(self) -> int:
+        return 0 if self.ledger.episodes == self._episodes else self.ledger.left
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> gymnasium.Env[Any, Any]:
+        """For the function to test its policy in: nothing that happens there is measured."""
+        return TimeLimit(deepcopy(self.env, memo), self._max_episode_steps)
 
     def render(self) -> None:
         """Shows nothing."""
@@ -76,7 +85,7 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         if start is None or options:
             start = self.env.reset(options=options) if options else self.env.reset()
 
-        left, limit = ledger.left, self._max_episode_steps
+        left, limit = self._left, self._max_episode_steps
         self._observation, self._is_measured, self._is_open = start[0], left > 0, True
         self._room, self._quick = min(limit, left) if left and ledger.budget.by_steps else limit, 0
         if ledger.steps:
@@ -131,9 +140,10 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _count_extra_step(self) -> None:
         ledger, is_first = self.ledger, self._room == self._max_episode_steps
-        if not ledger.left:
-            self._spare -= ledger.budget.by_steps or is_first
-            if self._spare < 0 or (is_first and self._is_strict):
+        if not self._left:
+            self.extra_episodes += is_first
+            self._steps_past += 1
+            if self._is_far_past_budget():
                 raise Stopped
         if self._room < -DEFAULT_TIME_LIMIT:
             raise ResetNeeded(
@@ -141,3 +151,11 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
                 "true. Leave the loop when `terminated or truncated`"
             )
         ledger.extra_steps += 1
+
+    def _is_far_past_budget(self) -> bool:
+        """In the unit that the function counts."""
+        ledger = self.ledger
+        if ledger.budget.by_steps and self._episodes is None:
+            return self._steps_past > max(ledger.budget.size, SPARE_STEPS)
+        has_too_many = ledger.episodes < (self._episodes or 0)
+        return self.extra_episodes > (0 if has_too_many else max(ledger.episodes, SPARE_EPISODES))

@@ -79,7 +79,7 @@ class TrainingMethod(Method):
 
     def _measuring(self, problem: Problem, asked: Asked) -> dict[str, Any]:
         """The keys of those measurements that what it returns allows."""
-        (kind, yields, _), is_finite = self._probes[problem], isinstance(problem, Mdp)
+        (kind, yields, *_), is_finite = self._probes[problem], isinstance(problem, Mdp)
         if kind == Kind.V:
             keys = self.values(["policy", "watch_state"], asked)
             return keys | {"policy": keys["policy"] or "uniform"}

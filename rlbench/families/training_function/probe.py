@@ -29,6 +29,7 @@ class Probe(NamedTuple):
     kind: Kind | None
     yields: bool = False
     why_unscored: str = ""  # if the user may have meant it to be
+    places: tuple[int, ...] = ()  # of its tables, among the parts of what it returns
 
     def trials(self, training: Training) -> dict[str, Trial]:
         """A short run's table, mixed into a few numbers, which any change to it would move."""
@@ -38,7 +39,7 @@ class Probe(NamedTuple):
 
         def outcome(seed: int) -> Floats:
             with _quiet_run(short, seed) as run:
-                table = np.ravel(np.asarray(short.reader.read(run.learned, kind)))
+                table = np.ravel(np.asarray(short.reader.read_at(run.learned, kind, self.places)))
             places = np.flatnonzero(np.isfinite(table) & (table != 0))
             return np.asarray(np.cos(np.outer(range(SAMPLED_ENTRIES), places)) @ table[places])
 
@@ -53,16 +54,28 @@ class Probe(NamedTuple):
 
 
 def probe(training: Training) -> Probe:
-    """A whole run decides where the short one fails, or shows nothing that could be scored."""
-    predicts, reader = training.function.seems_to_predict, training.reader
+    """A whole run decides where the short one fails, goes on too long, or leaves it unclear."""
+    function, reader = training.function, training.reader
+    predicts = function.seems_to_predict
     # If both fail, its runs will say why.
     found = Probe(Kind.FUNCTION if not reader.encode else Kind.V if predicts else Kind.Q)
-    for each in (_Short(training), training) if training.function.budgets else (training,):
+    for each in (_Short(training), training) if function.budgets else (training,):
         with suppress(AlgorithmError), _quiet_run(each, 0) as run:
-            kind = reader.kind_of(run.learned, predicts)
-            if kind or (run.learned is None and not (run.yields or run.was_stopped)):
-                return Probe(kind, run.yields)
-            found = Probe(None, why_unscored=_why_unscored(run, has_states=bool(reader.encode)))
+            learned, is_late = run.learned, run.yields and run.learned is None
+            if run.was_stopped and learned is None:
+                found = Probe(None, why_unscored=why_stopped(training))
+            elif found.places:  # the short run has shown them
+                break
+            elif kind := reader.kind_of(learned, predicts):
+                places = reader.places_of(learned, kind, function.has_two_tables)
+                found = Probe(kind, run.yields, places=places)
+            else:
+                found = Probe(None, why_unscored=_why_unread(run, has_states=bool(reader.encode)))
+            is_unclear = not found.kind and (
+                is_late or next(reader.tables(learned), None) is not None
+            )
+            if not (is_unclear or run.was_stopped or run.env.extra_episodes):
+                break
     return found
 
 
@@ -73,7 +86,9 @@ class _Short(Training):
         function = training.function
         keys = {key: value for key, value in training.keys.items() if key not in _OF_THE_BUDGET}
         keys["max_episode_steps"] = min(keys["max_episode_steps"], LONGEST)
-        keys |= {"episodes": EPISODES} if "episodes" in function.budgets else {"steps": STEPS}
+        # So that a list of its returns is not as long as V.
+        episodes = EPISODES + (len(training.problem.states) == EPISODES)
+        keys |= {"episodes": episodes} if "episodes" in function.budgets else {"steps": STEPS}
         super().__init__(function, training.problem, keys)
 
     def wrapped(self, env: Env) -> Env:
@@ -88,9 +103,17 @@ def _quiet_run(training: Training, seed: int) -> Iterator[Run]:
         yield run
 
 
-def _why_unscored(run: Run, has_states: bool) -> str:
-    if run.was_stopped:
-        unit = run.env.ledger.budget.axis
-        return f"it runs far past its budget, and is stopped. Have it take `{unit}s`, and end there"
-    wanted = "Q, V or " * has_states + "a function from an observation to an action"
-    return f"it {'yields' if run.yields else 'returns'} {described(run.learned)}, not {wanted}"
+def why_stopped(training: Training) -> str:
+    advice = "Have it take `episodes` or `steps`, and end there"
+    if training.function.budgets:
+        advice = "Test episodes count too, so play fewer or leave them out"
+    return f"it runs far past its budget, and is stopped before it returns. {advice}"
+
+
+def _why_unread(run: Run, has_states: bool) -> str:
+    if run.learned is None and not run.yields:
+        return ""
+    tables = "Q or V by the environment's own observations, nor " * has_states
+    verb = "yields" if run.yields else "returns"
+    wanted = f"{tables}a function from an observation to an action"
+    return f"it {verb} {described(run.learned)}. That is not {wanted}"

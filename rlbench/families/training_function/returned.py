@@ -1,7 +1,8 @@
 """Finds a table or a policy in whatever a training function returns."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+import reprlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import partial
@@ -14,10 +15,11 @@ from gymnasium.spaces import Discrete
 from rlbench.arrays import Floats
 from rlbench.envs.observations import Encoder, discrete_states
 from rlbench.errors import InputError
+from rlbench.families.training_function.models import as_function
 
 Act = Callable[[Any], int]
 
-_ATTRIBUTE = re.compile(r"_?([qv]\d?(_?(table|values|function))?|policy|pi)", re.I)
+_ATTRIBUTE = re.compile(r"_?([qv]_?[\dab]?(_?(table|values|function))?|policy|pi)", re.I)
 
 
 class Kind(Enum):
@@ -52,6 +54,24 @@ class Reader:
         if any(_functions(returned)):
             return Kind.FUNCTION
         return Kind.V if telling else None
+
+    def places_of(self, returned: Any, kind: Kind, has_two_tables: bool) -> tuple[int, ...]:
+        """Which of its parts hold that. In a longer run, a list of returns may look like V."""
+        hint = kind == Kind.V
+        parts = enumerate(_parts(returned))
+        places = [place for place, part in parts if self._kind_of_part(part, hint) == kind]
+        return tuple(places[: 1 + has_two_tables])
+
+    def _kind_of_part(self, part: Any, seems_to_predict: bool) -> Kind | None:
+        return self.kind_of(part, seems_to_predict) if len(_parts(part)) == 1 else None
+
+    def read_at(self, returned: Any, kind: Kind, places: Sequence[int]) -> Floats | Act:
+        """The mean of the tables in those places. What it yields may have another form."""
+        parts = _parts(returned)
+        if places and kind != Kind.FUNCTION:
+            with suppress(ValueError, IndexError):
+                return np.mean([np.asarray(self.read(parts[p], kind)) for p in places], axis=0)  # type: ignore[no-any-return]
+        return self.read(returned, kind)
 
     def read(self, returned: Any, kind: Kind) -> Floats | Act:
         """V[s], or Q[s, a], or for a policy any table whose greedy policy it is."""
@@ -146,11 +166,7 @@ def _parts(returned: Any) -> list[Any]:
 
 
 def _functions(returned: Any) -> Iterator[Callable[[Any], Any]]:
-    for part in _parts(returned):
-        if hasattr(part, "predict"):  # as Stable-Baselines3's models have
-            yield partial(part.predict, deterministic=True)
-        elif callable(part):
-            yield part
+    return filter(None, map(as_function, _parts(returned)))
 
 
 def _holds_probabilities(table: Floats) -> bool:
@@ -163,5 +179,8 @@ def described(returned: Any) -> str:
         return "nothing"
     if isinstance(returned, tuple):
         return f"({', '.join(map(described, returned[:5]))})"
+    if isinstance(returned, Mapping) and returned:
+        key, value = next(iter(returned.items()))
+        return f"a dict with keys such as {reprlib.repr(key)}, each holding {described(value)}"
     shape = f" of shape {returned.shape}" if isinstance(returned, np.ndarray) else ""
     return f"{'an array' if shape else 'a ' + type(returned).__name__}{shape}"

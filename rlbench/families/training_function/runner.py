@@ -11,7 +11,7 @@ from rlbench.arrays import Floats, Ints
 from rlbench.engine.block import Block, Runner, Trial
 from rlbench.engine.meter import Meter
 from rlbench.engine.seeding import samples_of
-from rlbench.families.training_function.probe import Probe
+from rlbench.families.training_function.probe import Probe, why_stopped
 from rlbench.families.training_function.returned import Act
 from rlbench.families.training_function.training import Run, Training, Watcher
 
@@ -52,8 +52,8 @@ class TrainingRunner(Runner):
         if self.probe.kind is None:
             return None
         if run.was_stopped and run.learned is None:
-            raise ValueError("it ran far past its budget, and was stopped before it returned")
-        return self.training.reader.read(run.learned, self.probe.kind)
+            raise ValueError(why_stopped(self.training))
+        return self.training.reader.read_at(run.learned, self.probe.kind, self.probe.places)
 
     def run(self, seeds: Ints, raw: bool) -> Block:
         meters, totals, curves, finals, tables = [], [], [], [], []

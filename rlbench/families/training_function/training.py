@@ -105,7 +105,7 @@ class Training:
             self.measures,
             partial(seeder.start, bare, seeds.getrandbits(31)),
             partial(seed_learner, seeds, function.snapshot.sources, inspect.currentframe()),
-            is_strict=is_search,
+            episodes=count if is_search else None,
         )
         env.action_space.seed(seeds.getrandbits(32))
         seed_globals(seed)
@@ -124,7 +124,10 @@ class Training:
         except Stopped:
             run.was_stopped = True
         if not env.ledger.steps:
-            raise ValueError("it never stepped the `env` that it was given")
+            raise ValueError(
+                "it never stepped the `env` that it was given. Steps in `env.unwrapped`, or in an "
+                "environment of its own, cannot be measured"
+            )
         env.ledger.close()
         return run
 
@@ -169,9 +172,9 @@ def _with_most_episodes(play: Callable[[int], Run], steps: int) -> Run:
     fitting, too_many, asked, best = 0, steps + 1, steps, None
     while too_many - fitting > 1:
         run = play(asked)
-        if run.was_stopped:
+        if run.was_stopped and run.env.ledger.episodes < asked:
             too_many, guess = asked, run.env.ledger.episodes
-        elif run.env.ledger.steps >= NEAR_ENOUGH * steps:
+        elif run.was_stopped or run.env.ledger.steps >= NEAR_ENOUGH * steps:
             return run
         else:
             best, fitting, guess = run, asked, asked * steps // run.env.ledger.steps

@@ -20,7 +20,8 @@ _MEMORIES = {"traces": Traces, "model": Model}
 _NEVER_LEADING = ("alpha", "gamma", "epsilon", "lam", "n", "policy", "behavior")
 _EXPECTED = (
     f"Its arguments must start with ({', '.join(LEADING[PREDICTION])}) for prediction, "
-    f"or with ({', '.join(LEADING[CONTROL])}) for control."
+    f"or with ({', '.join(LEADING[CONTROL])}) for control. "
+    "A whole training loop takes `env` and no table, which it makes itself."
 )
 
 
@@ -95,6 +96,7 @@ def _kind(names: list[str], snapshot: Snapshot) -> str | None:
     is_right = all(
         name == own or name not in misplaced for name, own in zip(names, usual, strict=False)
     )
+    is_right = is_right and "env" not in names[2:]
     return kind if is_right and len(names) >= len(usual) else None
 
 
