@@ -41,9 +41,7 @@ class EpisodeFunction(Solution):
         self.name, self.kind, self.defaults = algorithm.name, algorithm.kind, algorithm.defaults
         self.names = {algorithm.meanings.get(name, name): name for name in algorithm.keys}
         self.tables = set(filter(is_estimate, algorithm.parameters))
-        self.follows_schedules = (
-            self.names.get("alpha") == "alpha" and "step_size" in self.snapshot.names
-        )
+        self.follows_schedules = self.names.get("alpha") == "alpha" and algorithm.follows_schedules
         self.is_told_epsilon = "epsilon" in self.names or bool(
             _ASKING_FOR_EPSILON & self.snapshot.attributes
         )

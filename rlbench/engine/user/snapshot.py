@@ -46,6 +46,7 @@ class Snapshot:
     names: frozenset[str]  # the globals and attributes that its code mentions
     attributes: frozenset[str]  # those alone, with () if called, and rlbench's helpers that it uses
     constants: frozenset[str | float]  # the text and numbers in its code
+    reaches_rlbench: bool  # or else a name such as `step_size` is the user's own
     imports: tuple[str, ...]  # the libraries that it imports only as it runs
 
     def __hash__(self) -> int:
@@ -73,6 +74,7 @@ def take_snapshot(
     codes = [code for each in writer.functions for code in _within(each.__code__)]
     reached = {code.co_filename for code in codes} - writer.borrowed_files
     sources = {file: lines_of(file) for file in reached}
+    imports = tuple(_late_imports(codes, sources))
     version = digest(contents, *("".join(lines_of(file)) for file in files))
     return Snapshot(
         payload.getvalue(),
@@ -82,7 +84,8 @@ def take_snapshot(
         frozenset(writer.helpers_used.union(*(code.co_names for code in codes))),
         frozenset(writer.helpers_used.union(_attributes(codes))),
         frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
-        tuple(_late_imports(codes, sources)),
+        writer.reaches_rlbench or any(name.startswith("rlbench") for name in imports),
+        imports,
     )
 
 
@@ -178,7 +181,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.functions: list[FunctionType] = []
         self.borrowed_files: set[str] = set()
         self.helpers_used: set[str] = set()  # by their own names, whatever they were imported as
-        self.uses_library = False
+        self.uses_library = self.reaches_rlbench = False
         # `module.x` and the global x of that module's functions would be two variables.
         self._modules: dict[ModuleType, _Reduced] = {}
         for name, module in own_modules().items():
@@ -190,6 +193,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, ModuleType) or callable(obj):
             home = getattr(obj, "__name__" if isinstance(obj, ModuleType) else "__module__", None)
+            self.reaches_rlbench |= str(home).partition(".")[0] == "rlbench" and home != __name__
             is_library = home in sys.modules and home not in self._own
             self.uses_library |= is_library and str(home).partition(".")[0] not in _VERSIONED
         if isinstance(obj, ModuleType) and obj in self._modules:

@@ -71,6 +71,12 @@ class UserAlgorithm(Algorithm):
         return self.signature.meanings
 
     @property
+    def follows_schedules(self) -> bool:
+        """Whether its alpha may be 1/N."""
+        names = {"step_size", "step_size_at"} & self.snapshot.names
+        return bool(names) and self.snapshot.reaches_rlbench
+
+    @property
     def is_users(self) -> bool:
         return True
 

@@ -80,8 +80,7 @@ class UserMethod(TabularMethod):
 
 def _own_values(algorithm: UserAlgorithm, asked: Asked) -> dict[str, Any]:
     values = values_of(algorithm, asked, {name: KEYS[name] for name in _SHARED})
-    follows_schedules = {"step_size", "step_size_at"} & algorithm.snapshot.names
-    if isinstance(values.get("alpha"), str) and not follows_schedules:
+    if isinstance(values.get("alpha"), str) and not algorithm.follows_schedules:
         raise InputError(f"algo={algorithm.name} alpha={values['alpha']}: {USE_STEP_SIZE}.")
     decays = algorithm.kind == CONTROL and asked.config.get("epsilon_final") is not None
     if "epsilon" in values and (isinstance(values["epsilon"], str) or decays):
