@@ -254,7 +254,7 @@ def with_fault(plan, sound, fault):
     """The sound tables, but for the settings that have the fault, which are run again."""
     settings = [disguised(setting, fault.change) for setting in matching(plan.settings, fault.of)]
     rerun, frames = run_sweep(replace(plan, settings=settings)), {}
-    for name in filter(sound.has, TABLES):
+    for name in filter(rerun.has, TABLES):
         others = getattr(sound, name)
         with suppress(Missing):
             others = others.drop(where(others, **fault.of).index)

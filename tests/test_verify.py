@@ -133,6 +133,8 @@ SPOILED = [
     ("double", "> 0.5", "> 5", "only one table learns"),
     ("double", "r if terminated else ", "", "no terminal case"),
     ("sarsa_lambda", "    E.fill(0)\n", "", "traces not cleared"),
+    ("sarsa_lambda", '1 if trace == "replacing" else E[s, a] + 1', "1; E[s] = 0; E[s, a] = 1",
+     "other actions' traces cleared"),
     ("sarsa_lambda", '1 if trace == "replacing" else ', "",
      "accumulating in place of replacing traces"),
     ("q", "        target =", "        r = int(r)\n        target =", "rewards made whole numbers"),

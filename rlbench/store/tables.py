@@ -20,7 +20,7 @@ ALWAYS = ("curves", "runs", "values", "summary", "truth")
 _ASKED_BY = {
     "history": "raw=true",
     "updates": "log_updates=true",
-    "run_values": "raw=true and few enough seeds, or with seed=N for one run's values",
+    "run_values": "a table, raw=true and few enough seeds, or with seed=N for one run's values",
 }
 TABLES = (*ALWAYS, *_ASKED_BY)
 

@@ -1,6 +1,7 @@
 """Runs the trials, compares, and looks for the variant that explains a difference."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ from rlbench.verification.verdict import Mistake, Verification
 
 # Replaying tries each of their hidden choices from the episode's start: too slow in a long one.
 _CHOOSING_UNSEEN = ("double_q", "off_policy_sarsa")
+_BOUND = re.compile("clip|clamp|bound|huber|cap", re.I)  # in the name of an argument
 _OVERRUN = Mistake(
     "time limit ignored",
     "Leave the loop when `terminated` or `truncated` is true. Otherwise it steps on after the "
@@ -156,6 +158,12 @@ class _Case:
             wrong = self.setup.solution.record(self.setup.large_trial(self.trials[0]), long.tables)
             result.episodes += len(wrong.played)
             if fits(self.reference, reading, [wrong]):
+                return
+            if bound := next(filter(_BOUND.search, self.setup.solution.defaults), None):
+                advice = "Values beyond it are learnt more slowly, or never."
+                evidence = f"Its updates are right until rewards reach the thousands, with {bound}="
+                evidence += f"{self.setup.solution.defaults[bound]}."
+                result.warnings.append(Mistake("a bound of its own", advice, evidence))
                 return
             name = "large values or late episodes go wrong"
             advice = "Look for clipping, a search for the max that starts from a number such as "
