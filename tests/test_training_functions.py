@@ -619,3 +619,11 @@ def test_models_see_observations_as_they_did_in_training():
 
     runs = sweep(algo=[network, wrapped], env="cartpole", steps=8, eval_episodes=1, seeds=1).runs
     assert runs["final_eval_return"].tolist() == [500, 500]
+
+
+def test_a_global_gamma_is_the_one_that_it_is_scored_at(caplog):
+    keys = {"algo": loops.with_global_table, "env": "FrozenLake-v1", "episodes": 2, "seeds": 1}
+    assert sweep(**keys).settings["gamma"].item() == loops.GAMMA != 0.99
+    assert "takes no gamma" not in caplog.text
+    sweep(**keys, gamma=0.5)
+    assert "takes no gamma, and is scored at gamma=0.5" in caplog.text

@@ -7,7 +7,7 @@ from inspect import Parameter
 from typing import Any
 
 from rlbench.engine.block import Shared
-from rlbench.engine.keys import MEANINGS
+from rlbench.engine.keys import MEANINGS, is_number
 from rlbench.engine.user.arguments import could_mean, default_of, is_taken, is_value, meanings_of
 from rlbench.engine.user.loading import Loaded
 from rlbench.engine.user.snapshot import take_snapshot
@@ -25,6 +25,7 @@ _BUDGETS = {
     "steps": (f"{_COUNT}time_?steps|total_?steps", "steps", f"{_COUNT}steps|budget"),
 }
 _ENV = "env|environn?e?ment|(gym|train|training|my|the)_env"
+_DISCOUNT = "gamma|discount(_factor|_rate)?"
 _SEED = "seed|random_(seed|state)"
 _TABLE = r"[qv]\d?(_?(table|values|sa))?|table"
 _OWN_SCHEDULE = ("epsilon_decay", "epsilon_final")  # rlbench's too, but it applies none here
@@ -89,7 +90,12 @@ class TrainingFunction(Shared):
                 self.defaults[name] = list(default) if isinstance(default, tuple) else default
         self.meanings = meanings_of(self.keys, self.defaults, explores=True)
 
-        code = getattr(inspect.unwrap(own.function), "__code__", None)
+        inner = inspect.unwrap(own.function)
+        code, variables = getattr(inner, "__code__", None), getattr(inner, "__globals__", {})
+        used = {name: variables[name] for name in sorted(self.snapshot.names & variables.keys())}
+        discount = used.get(_find(used, _DISCOUNT) or "")
+        if not self.takes("gamma") and is_number(discount) and could_mean("gamma", discount):
+            self.defaults["gamma"] = discount  # so that it is scored against the values it aims at
         names = dict.fromkeys([*getattr(code, "co_varnames", ()), *self.snapshot.names])
         has_only_v = _find(names, r"v|v_\w+|value_(function|table)") and not _find(names, "q.*")
         self.has_two_tables = all(_find(names, f"q_?(table_?)?[{ends}]") for ends in ("1a", "2b"))

@@ -116,10 +116,7 @@ class TrainingMethod(Method):
             log.warning("Only the episodes of %s are scored, as %s.", self.name, reason)
         scored = [each.training.keys for each in runners if each.probe.kind in (Kind.Q, Kind.V)]
         for key in ("gamma", "policy"):
-            values = (
-                getattr(keys[key], "name", keys[key]) for keys in scored if keys[key] is not None
-            )
-            if (
-                listed := ",".join(dict.fromkeys(map(spelled, values)))
-            ) and not self.function.takes(key):
+            values = dict.fromkeys(getattr(keys[key], "name", keys[key]) for keys in scored)
+            if not self.function.takes(key) and values.keys() - {None, self.defaults.get(key)}:
+                listed = ",".join(map(spelled, values))
                 log.warning("%s takes no %s, and is scored at %s=%s.", self.name, key, key, listed)
