@@ -8,7 +8,7 @@ from measure import fastest, show
 
 import rlbench
 
-STEPS = 200_000
+STEPS = 100_000
 
 
 def loop(env, steps):
