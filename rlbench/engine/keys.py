@@ -104,6 +104,8 @@ unit = number(0, 1)
 positive = whole(1, 10**9)
 count = whole(0, 10**9)
 
+POLICIES = ("policy", "behavior")
+
 # For the families to pick from.
 SHARED_KEYS = {
     "alpha": Key(number(0, 1, "N"), "step size: a number, 1/N or 1/N**0.7", label="Step size α"),

@@ -10,7 +10,8 @@ import numpy as np
 
 from rlbench import exact
 from rlbench.arrays import Bools, Floats
-from rlbench.engine.block import Entries
+from rlbench.engine.block import Entries, Keys
+from rlbench.engine.keys import POLICIES
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.envs.policies import read_policy, uniform
 from rlbench.errors import InputError, suggest
@@ -44,7 +45,11 @@ class PolicyName(NamedTuple):
     contents: str = ""
 
 
-def policy_named(problem: Problem, key: str, name: str | None) -> PolicyName | None:
+def policies_of(problem: Problem, keys: Keys) -> dict[str, PolicyName | None]:
+    return {key: _policy_named(problem, key, keys.get(key)) for key in POLICIES}
+
+
+def _policy_named(problem: Problem, key: str, name: str | None) -> PolicyName | None:
     known = ("uniform", "optimal", *problem.policies)
     if name is None or name in known:
         return PolicyName(name) if name else None

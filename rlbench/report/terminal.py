@@ -48,14 +48,15 @@ def summary_parts(summaries: Sequence[Summary]) -> list[str | Table]:
     """A table for each environment and kind of method, then what the columns mean."""
     groups = groups_of(summaries)
     parts = [part for group in groups for part in _group(group) if part]
-    paragraphs = [text for part in parts for text in _as_text(part)]
+    cells = (cell for part in parts if isinstance(part, Table) for row in part.rows for cell in row)
+    text = "\n".join([*(part for part in parts if isinstance(part, str)), *map(str, cells)])
     shown = {score for group in groups for score in _scores(group)}
     notes = [about.note for name, about in QUANTITIES.items() if about.note and name in shown]
-    if any("(n=" in paragraph for paragraph in paragraphs):
+    if "(n=" in text:
         notes.append("n: how many runs have that score.")
-    if any(_UNTRUSTED in paragraph for paragraph in paragraphs):
+    if _UNTRUSTED in text:
         notes.insert(0, "± ?: a few rare runs carry the variance, so no interval can be trusted.")
-    if any(re.search(r"± |[\d%] \[", paragraph) for paragraph in paragraphs):
+    if re.search(r"± |[\d%] \[", text):
         notes.insert(0, "Intervals are 95%, over seeds.")
     if any(score.startswith("mean_") for score in shown):
         has_burn_in = any(summary.setting.get("burn_in") for summary in summaries)

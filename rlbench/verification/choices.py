@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, chdtrc
+from scipy.special import chdtrc
 
 from rlbench.arrays import Bools, Floats, Ints
+from rlbench.verification.chances import at_most, binomial, linked, trend
 from rlbench.verification.experience import LAST, Trial, as_log
 from rlbench.verification.recording import Record, Solution
 from rlbench.verification.verdict import Mistake
@@ -169,7 +170,7 @@ def judge_following(records: Sequence[Record], key: str) -> Judgement:
     if not taken:
         return Judgement([], [], [], is_judged=False)
     hits, share = np.array(taken), float(np.mean(shares))
-    if _binomial(hits, share) > FALSE_ALARM:
+    if binomial(hits, share) > FALSE_ALARM:
         return Judgement([], [], [])
     evidence = f"It took the likeliest action in {_percent(hits)} choices, not in {share:.0%}."
     return Judgement([Mistake(f"{key} not followed", f"Take a = {key}(s).", evidence)], [], [])
@@ -202,41 +203,10 @@ def _tied(template: Trial) -> Trial:
 _Finding = tuple[str, str] | None  # a name, and the evidence
 
 
-def _binomial(hits: Bools, share: float) -> float:
-    """The chance of so few hits, or of so many."""
-    return 2 * min(_at_most(hits, share), _at_most(~hits, 1 - share))
-
-
-def _at_most(hits: Bools, share: float) -> float:
-    return float(bdtr(hits.sum(), len(hits), share))
-
-
-def _linked(hits: Bools, marks: Any, groups: Ints | None = None) -> float:
-    """A bound, Bernstein's, on the chance that hits and marks go together so within groups."""
-    groups = np.zeros(len(hits), int) if groups is None else groups
-    sizes = np.maximum(np.bincount(groups), 1)
-    centred = marks - (np.bincount(groups, marks) / sizes)[groups]
-    share = (np.bincount(groups, hits) / sizes)[groups]
-    variance = (share * (1 - share) * centred**2 * (sizes / np.maximum(sizes - 1, 1))[groups]).sum()
-    excess = abs(centred[hits].sum())
-    spread = variance + np.abs(centred).max(initial=0) * excess / 3
-    return float(2 * np.exp(-(excess**2) / (2 * spread))) if excess > 1e-9 else 1.0
-
-
-def _trend(episodes: Ints, hits: Bools) -> float:
-    """The chance that the hits come so early, if their rate is constant."""
-    if not hits.any():
-        return 1.0
-    places = (np.cumsum(np.bincount(episodes)) / len(episodes))[episodes][hits]  # about uniform
-    at_once = chdtrc(2 * len(places), -2 * np.log(places).sum())  # Fisher's, for a steep fall
-    is_early = episodes <= np.median(episodes)
-    return min(float(at_once), _at_most(~is_early[hits], 1 - is_early.mean()))
-
-
 def _falls(choices: _Choices) -> bool:
     """One that falls at once leaves few random actions to go by."""
     strayed = choices.strayed
-    return _trend(choices.episode, strayed) < (_LIKELY if strayed.sum() > 40 else 0.03)
+    return trend(choices.episode, strayed) < (_LIKELY if strayed.sum() > 40 else 0.03)
 
 
 def _percent(hits: Bools) -> str:
@@ -255,7 +225,7 @@ def _wrong_favourite(choices: _Choices) -> _Finding:
     name, what, rival = max(rivals, key=lambda rival: (rival[2] == choices.action).sum())
     differ = rival != choices.greedy
     took_rival, took_best = (choices.action == rival)[differ], ~choices.strayed[differ]
-    if _at_most(took_best[took_rival | took_best], 0.5) < FALSE_ALARM:
+    if at_most(took_best[took_rival | took_best], 0.5) < FALSE_ALARM:
         return name, (
             f"It took {what} in {_percent(took_rival)} choices, "
             f"and the best one in {took_best.mean():.0%}."
@@ -294,13 +264,13 @@ def _wrong_timing(choices: _Choices) -> _Finding:
             f"{(rates > 0.5).sum()} took other actions at most of their steps."
         )
     later = choices.where(~is_first)
-    if _linked(later.strayed, later.step, later.episode) < FALSE_ALARM:
+    if linked(later.strayed, later.step, later.episode) < FALSE_ALARM:
         is_early = choices.step < np.median(choices.step)
         return "exploration changes within an episode", (
             f"It left the best action in {_percent(strayed[is_early])} early steps, "
             f"and in {_percent(strayed[~is_early])} later ones."
         )
-    if _linked(strayed, is_first, episode) < FALSE_ALARM:
+    if linked(strayed, is_first, episode) < FALSE_ALARM:
         return "first action chosen differently", (
             f"It left the best action in {_percent(strayed[is_first])} first steps, "
             f"and in {_percent(strayed[~is_first])} others."
@@ -321,8 +291,8 @@ def _uneven(choices: _Choices) -> _Finding:
     hits = {
         what: (strays.action == suspect)[suspect != greedy] for what, suspect in suspects.items()
     }
-    what = min(hits, key=lambda what: _binomial(hits[what], 1 / (width - 1)))
-    if _binomial(hits[what], 1 / (width - 1)) < FALSE_ALARM:
+    what = min(hits, key=lambda what: binomial(hits[what], 1 / (width - 1)))
+    if binomial(hits[what], 1 / (width - 1)) < FALSE_ALARM:
         return "uneven exploration", (
             f"When it left the best action, it took {what} in {_percent(hits[what])} chances; "
             f"expected about {1 / (width - 1):.0%}."
@@ -333,7 +303,7 @@ def _uneven(choices: _Choices) -> _Finding:
 def _misled_by_sign(gains: _Choices, losses: _Choices) -> _Finding:
     both = gains.joined(losses)
     is_gain = np.arange(len(both.action)) < len(gains.action)
-    if _linked(both.strayed, is_gain, both.episode) < FALSE_ALARM:
+    if linked(both.strayed, is_gain, both.episode) < FALSE_ALARM:
         return "greedy choice fails on negative values", (
             f"It took the best action in {_percent(~gains.strayed)} choices among positive "
             f"values, and in {_percent(~losses.strayed)} among negative ones."
@@ -350,20 +320,20 @@ def _wrong_rate(choices: _Choices, falls: bool, is_told: bool, epsilon: float | 
     evidence += "."
     if not strayed.any():
         return "no exploration", evidence
-    if _trend(choices.episode.max() - choices.episode, strayed) < FALSE_ALARM:
+    if trend(choices.episode.max() - choices.episode, strayed) < FALSE_ALARM:
         return "epsilon inverted", "It explored more and more as training went on."
-    if epsilon is not None and _binomial(strayed, epsilon * others) < FALSE_ALARM:
+    if epsilon is not None and binomial(strayed, epsilon * others) < FALSE_ALARM:
         usual = epsilon * others
-        is_high = _at_most(~early, 1 - usual) < FALSE_ALARM
-        if not falls and _binomial(strayed, (1 - epsilon) * others) > _LIKELY:
+        is_high = at_most(~early, 1 - usual) < FALSE_ALARM
+        if not falls and binomial(strayed, (1 - epsilon) * others) > _LIKELY:
             return "epsilon inverted", evidence
-        if is_told and is_high and falls and _at_most(late, usual) < _LIKELY:
+        if is_told and is_high and falls and at_most(late, usual) < _LIKELY:
             return "exploration skips the greedy action", evidence
         if is_told and not falls:
             rates = {"exploration skips the greedy action": epsilon, "never greedy": others}
-            fitting = (name for name in rates if _binomial(strayed, rates[name]) > _LIKELY)
+            fitting = (name for name in rates if binomial(strayed, rates[name]) > _LIKELY)
             return next(fitting, "wrong rate of exploration"), evidence
-    if not falls and _at_most(strayed, others) > _LIKELY:
+    if not falls and at_most(strayed, others) > _LIKELY:
         return "random behaviour", evidence
     return None
 
@@ -373,7 +343,7 @@ def _seldom_exploring(record: Record, has_that_rate: bool) -> _Finding:
     if not record.played or not len((choices := _choices(record).with_one_best()).action):
         return None
     usual = _LOW_EPSILON * (1 - 1 / choices.values.shape[1])
-    is_high = has_that_rate and _at_most(~choices.strayed, 1 - usual) < FALSE_ALARM
+    is_high = has_that_rate and at_most(~choices.strayed, 1 - usual) < FALSE_ALARM
     evidence = (
         f"With epsilon={_LOW_EPSILON:g} and values near 0.01, it took another action than the best "
         f"in {_percent(choices.strayed)} choices; expected about {usual:.0%}."
@@ -384,7 +354,7 @@ def _seldom_exploring(record: Record, has_that_rate: bool) -> _Finding:
 def _has_another_rule(solution: Solution, choices: _Choices) -> bool:
     """Softmax or an upper confidence bound, with no epsilon, that does favour the best action."""
     has_epsilon = solution.is_told_epsilon or re.search("(?<![a-z])eps", solution.source, re.I)
-    is_drawn_to_best = _at_most(choices.strayed, 1 - 1 / choices.values.shape[1]) < FALSE_ALARM
+    is_drawn_to_best = at_most(choices.strayed, 1 - 1 / choices.values.shape[1]) < FALSE_ALARM
     is_named = {"softmax", "exp", "log", "sqrt"} & solution.snapshot.names
     return bool(is_named and not has_epsilon and is_drawn_to_best and choices.strayed.any())
 
@@ -392,14 +362,14 @@ def _has_another_rule(solution: Solution, choices: _Choices) -> bool:
 def _tie_faults(choices: _Choices, is_greedy: bool) -> Iterator[tuple[str, str]]:
     best = choices.values == choices.values.max(axis=1, keepdims=True)
     is_partial = (best.sum(axis=1) > 1) & ~best.all(axis=1)
-    if is_greedy and _at_most(~choices.strayed[is_partial], 0.8) < FALSE_ALARM:
+    if is_greedy and at_most(~choices.strayed[is_partial], 0.8) < FALSE_ALARM:
         strayed = _percent(choices.strayed[is_partial])
         yield "ties lead to worse actions", f"With epsilon=0 it took one in {strayed} choices."
     kinds = np.unique(np.column_stack([choices.state, best]), axis=0, return_inverse=True)[1]
     for kind in np.unique(kinds):
         tied, actions = best[kinds == kind][0], choices.action[kinds == kind]
         actions = actions[tied[actions]]  # only these, so that its own exploration does no harm
-        chances = (_binomial(actions == a, 1 / tied.sum()) for a in np.flatnonzero(tied))
+        chances = (binomial(actions == a, 1 / tied.sum()) for a in np.flatnonzero(tied))
         if min(chances) < FALSE_ALARM:
             counts = ", ".join(map(str, np.bincount(actions, minlength=len(tied))[tied]))
             yield "biased ties", f"It took {tied.sum()} equally good actions {counts} times."

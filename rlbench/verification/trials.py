@@ -11,7 +11,7 @@ import numpy as np
 from rlbench.configure.compose import Composer, Config
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request
-from rlbench.engine.keys import MEANINGS, checked, is_number, spelled
+from rlbench.engine.keys import MEANINGS, POLICIES, checked, is_number, spelled
 from rlbench.engine.user.loading import loaded
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
@@ -22,6 +22,7 @@ from rlbench.families.tabular.runner import TabularRunner
 from rlbench.families.tabular.user.algorithm import frozen
 from rlbench.families.tabular.user.guards import USE_STEP_SIZE
 from rlbench.families.training_function.function import TrainingFunction, is_training_function
+from rlbench.verification.candidates import Freedom
 from rlbench.verification.episode_function import EpisodeFunction
 from rlbench.verification.experience import (
     LONG_KEYS,
@@ -37,11 +38,9 @@ from rlbench.verification.keys import OPTIONS
 from rlbench.verification.recording import Solution
 from rlbench.verification.submissions import name_of
 from rlbench.verification.training_loop import TrainingLoop
-from rlbench.verification.variants import Freedom
 
 MAX_STEPS, MAX_ENTRIES = 2_000, 5_000  # of a user's log; every step keeps a copy of the table
 
-_POLICIES = ("policy", "behavior")
 _TELLING = {"n", "lam", "behavior"}  # the keys that tell families of methods apart
 # What a Workspace asks for besides. A watched state has batch TD solve after every episode.
 _MEASURING = {"watch_state": "", "episodes": 1, "max_episode_steps": MAX_STEPS}
@@ -105,7 +104,7 @@ class Setup:
 
     def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
         meanings = {own: key for key, own in self.names.items()}
-        known = [*TRIALS, *_POLICIES, *self.names.values()]
+        known = [*TRIALS, *POLICIES, *self.names.values()]
         values = {}
         for name, value in given.items():
             if name not in known:
@@ -114,11 +113,11 @@ class Setup:
             key = meanings.get(name, name)
             values[key] = checked(key, value, KEYS) if key in TRIALS else value
         for key, own in self.names.items():
-            is_set = key in (*TRIALS, *_POLICIES, *_MEASURING, *values)
+            is_set = key in (*TRIALS, *POLICIES, *_MEASURING, *values)
             if not is_set and own not in self.solution.defaults:
                 raise InputError(
                     f"{own} has no default. Give it one, add {own}=VALUE, or use rlbench's name "
-                    f"for it: {', '.join((*TRIALS, *_POLICIES))}."
+                    f"for it: {', '.join((*TRIALS, *POLICIES))}."
                 )
         if isinstance(values.get("epsilon"), str) or not is_number(values.get("init", 0)):
             raise InputError("verify needs epsilon and init to be numbers.")
@@ -128,7 +127,7 @@ class Setup:
             and not self.solution.follows_schedules
         ):
             raise InputError(f"alpha={values['alpha']}: {USE_STEP_SIZE}.")
-        if values.keys() & _POLICIES and not self._env:
+        if values.keys() & POLICIES and not self._env:
             raise InputError("policy= and behavior= go with your own episodes: add env=FILE.csv.")
         return values
 

@@ -11,6 +11,7 @@ from rlbench.configure.request import Request
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL
 from rlbench.families.tabular.algorithm import is_estimate
+from rlbench.verification.candidates import own_value_note, variants_of
 from rlbench.verification.choices import judge_choices, judge_following
 from rlbench.verification.difference import described, first_difference
 from rlbench.verification.experience import Trial
@@ -19,7 +20,6 @@ from rlbench.verification.inference import implied_target, inferred_rule, stray_
 from rlbench.verification.recording import Played, Record
 from rlbench.verification.replaying import disagreement, fits
 from rlbench.verification.trials import Setup
-from rlbench.verification.variants import own_value_note, variants_of
 from rlbench.verification.verdict import Mistake, Verification
 
 # Replaying tries each of their hidden choices from the episode's start: too slow in a long one.

@@ -13,6 +13,7 @@ from rlbench.engine.keys import (
     ARM_KEYS,
     MEANINGS,
     OPTION_KEYS,
+    POLICIES,
     SHARED_KEYS,
     Key,
     checked,
@@ -21,7 +22,7 @@ from rlbench.engine.keys import (
 )
 from rlbench.errors import InputError
 
-_MEASURED = ("gamma", "epsilon", "policy", "behavior")  # rlbench uses these itself
+_MEASURED = ("gamma", "epsilon", *POLICIES)  # rlbench uses these itself
 TAKEN = (
     *(*OPTION_KEYS, *ARM_KEYS, "algo", "env", "experiment", "arms", "config_dir", "against"),
     *("epsilon_final", "epsilon_decay", "flip_at", "burn_in", "record_every", "regret"),
@@ -81,7 +82,7 @@ def meanings_of(
 
 def could_mean(key: str, default: Any) -> bool:
     """`mu=0.9` is no behavior, and `eps=1e-8` no rate of exploration."""
-    if default is None or key in ("policy", "behavior"):
+    if default is None or key in POLICIES:
         return default in (None, "uniform", "optimal")
     if key == "n":
         return type(default) is int and default > 0
@@ -114,7 +115,7 @@ def _under_another_name(function: Function, name: str, asked: Asked) -> dict[str
     key, config, given = function.meanings[name], asked.config, asked.given
     if name not in given and (key in given or name not in function.defaults):
         return {key: checked(key, config[key], SHARED_KEYS)}
-    value, is_policy = config[name], key in ("policy", "behavior")
+    value, is_policy = config[name], key in POLICIES
     try:
         meant = checked(key, value, SHARED_KEYS)
     except InputError:

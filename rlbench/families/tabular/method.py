@@ -10,7 +10,7 @@ from rlbench.arrays import Ints
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
 from rlbench.engine.family import Asked, Family, Method
-from rlbench.engine.truth import policy_named
+from rlbench.engine.truth import policies_of
 from rlbench.envs.model import Log, Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL, PREDICTION
@@ -27,7 +27,6 @@ _KEYS_OF_KIND = {
     PREDICTION: (*_SHARED, "policy", "watch_state", "flip_at"),
     CONTROL: (*_SHARED, *EXPLORATION, "watch_action", "regret"),
 }
-_POLICIES = ("policy", "behavior")
 PLAIN_STEPS = 10_000  # so many steps of a log, in all of a method's runs, beat the compiler
 
 logger = logging.getLogger(__name__)
@@ -100,7 +99,7 @@ class TabularMethod(Method):
             raise InputError(f"{budget}={keys[budget]}, but the log holds only {held:,}.")
 
     def runner(self, problem: Problem, keys: Keys) -> Runner:
-        keys = {**keys, **{key: policy_named(problem, key, keys.get(key)) for key in _POLICIES}}
+        keys = {**keys, **policies_of(problem, keys)}
         if is_initial_table(keys["init"]):
             problem, keys["init"] = initial_table(keys["init"], problem, self.aim == CONTROL)
         make = PredictionRunner if self.aim == PREDICTION else ControlRunner
@@ -110,7 +109,7 @@ class TabularMethod(Method):
         return {}
 
     def inputs(self, problem: Problem, keys: Keys) -> str:
-        policies = [policy_named(problem, key, keys.get(key)) for key in _POLICIES]
+        policies = policies_of(problem, keys)
         return digest(self.algorithm.identity, str(policies), file_contents(keys["init"]))
 
     def prepare(self, runs: Sequence[tuple[Runner, Ints]]) -> None:

@@ -2,19 +2,18 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from inspect import Parameter
 from typing import Any
 
 from rlbench.engine.block import Shared
-from rlbench.engine.keys import MEANINGS, is_number
+from rlbench.engine.keys import MEANINGS, POLICIES, is_number
 from rlbench.engine.user.arguments import could_mean, default_of, is_taken, is_value, meanings_of
 from rlbench.engine.user.loading import Loaded
 from rlbench.engine.user.snapshot import take_snapshot
 from rlbench.errors import InputError
 from rlbench.families.training_function import KEYS
 
-POLICIES = ("policy", "behavior")
 # An argument of one of these names is rlbench's key, with its meaning and its range.
 SHARED = ("alpha", "gamma", "epsilon", "n", "lam", "max_episode_steps", *POLICIES)
 
@@ -45,23 +44,23 @@ def _parameters(function: Callable[..., Any]) -> dict[str, Parameter]:
     return {name: each for name, each in found.items() if each.kind not in gathering}
 
 
-def _find(names: Mapping[str, Any], *patterns: str) -> str | None:
+def _find(names: Collection[str], *patterns: str) -> str | None:
     matches = (name for each in patterns for name in names if re.fullmatch(each, name, re.I))
     return next(matches, None)
 
 
 def _env_of(parameters: dict[str, Parameter]) -> str | None:
-    required = {name: p for name, p in parameters.items() if p.default is p.empty}
+    required = [name for name, each in parameters.items() if not _has_default(each)]
     names, env = list(parameters), _find(parameters, _ENV)
     if _find(required, _TABLE):
         return None
     if env is None:  # under another name, it must come before the budget
-        is_next = _find(dict.fromkeys(names[1:2]), *_BUDGETS["episodes"], *_BUDGETS["steps"])
+        is_next = _find(names[1:2], *_BUDGETS["episodes"], *_BUDGETS["steps"])
         return names[0] if is_next else None
     # The other signatures start with a table, which may have any name.
     first = names[0]
     is_key = first in KEYS or (first in MEANINGS and len(first) > 1)
-    is_known = is_key or _find({first: None}, *_BUDGETS["episodes"], *_BUDGETS["steps"], _SEED)
+    is_known = is_key or _find([first], *_BUDGETS["episodes"], *_BUDGETS["steps"], _SEED)
     return env if names.index(env) != 1 or is_known else None
 
 
@@ -96,7 +95,7 @@ class TrainingFunction(Shared):
         discount = used.get(_find(used, _DISCOUNT) or "")
         if not self.takes("gamma") and is_number(discount) and could_mean("gamma", discount):
             self.defaults["gamma"] = discount  # so that it is scored against the values it aims at
-        names = dict.fromkeys([*getattr(code, "co_varnames", ()), *self.snapshot.names])
+        names = [*getattr(code, "co_varnames", ()), *self.snapshot.names]
         has_only_v = _find(names, r"v|v_\w+|value_(function|table)") and not _find(names, "q.*")
         self.has_two_tables = all(_find(names, f"q_?(table_?)?[{ends}]") for ends in ("1a", "2b"))
         # Only a hint: what it returns decides.
@@ -120,7 +119,7 @@ def _budgets(parameters: dict[str, Parameter]) -> dict[str, str]:
     """Beside `episodes`, steps are a budget only if either may be left out."""
     found = {key: name for key, names in _BUDGETS.items() if (name := _find(parameters, *names))}
     if len(found) == 2 and any(parameters[name].default is not None for name in found.values()):
-        is_long = _find({found["steps"]: None}, _BUDGETS["steps"][0])
+        is_long = _find([found["steps"]], _BUDGETS["steps"][0])
         del found[
             "episodes" if is_long and _has_default(parameters[found["episodes"]]) else "steps"
         ]

@@ -8,16 +8,16 @@ from rlbench.arrays import Ints
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
 from rlbench.engine.family import Asked, Family, Method
-from rlbench.engine.keys import spelled
+from rlbench.engine.keys import POLICIES, spelled
 from rlbench.engine.seeding import refuse_unseeded
-from rlbench.engine.truth import policy_named
+from rlbench.engine.truth import policies_of
 from rlbench.engine.user.arguments import values_of
 from rlbench.engine.user.loading import Loaded
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.families.training_function import KEYS
 from rlbench.families.training_function.control import ControlRunner
-from rlbench.families.training_function.function import POLICIES, SHARED, TrainingFunction
+from rlbench.families.training_function.function import SHARED, TrainingFunction
 from rlbench.families.training_function.prediction import PredictionRunner
 from rlbench.families.training_function.probe import Probe, probe
 from rlbench.families.training_function.returned import Kind
@@ -95,8 +95,7 @@ class TrainingMethod(Method):
         assert isinstance(problem, Mdp | Stepped)
         if isinstance(problem, Stepped):
             refuse_unseeded(problem)
-        policies = {key: policy_named(problem, key, keys.get(key)) for key in POLICIES}
-        return Training(self.function, problem, {**keys, **policies})
+        return Training(self.function, problem, {**keys, **policies_of(problem, keys)})
 
     def runner(self, problem: Problem, keys: Keys) -> Runner:
         found = self._probes[problem]
@@ -107,7 +106,7 @@ class TrainingMethod(Method):
         return ControlRunner(self._training(problem, keys), found)
 
     def inputs(self, problem: Problem, keys: Keys) -> str:
-        policies = [policy_named(problem, key, keys.get(key)) for key in POLICIES]
+        policies = policies_of(problem, keys)
         return digest(self.function.snapshot.hash, str(policies), str(self._probes[problem][:2]))
 
     def prepare(self, runs: Sequence[tuple[Runner, Ints]]) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from rlbench.engine import truth
 from rlbench.engine.block import Keys
 from rlbench.engine.generators import seed_globals
+from rlbench.engine.keys import POLICIES
 from rlbench.engine.locations import AlgorithmError
 from rlbench.engine.measures import Measures
 from rlbench.engine.seeding import Source, seeding
@@ -21,7 +22,7 @@ from rlbench.engine.user.running import running
 from rlbench.envs.gym_env import MdpEnv
 from rlbench.envs.model import Mdp, Stepped
 from rlbench.errors import InputError
-from rlbench.families.training_function.function import POLICIES, TrainingFunction
+from rlbench.families.training_function.function import TrainingFunction
 from rlbench.families.training_function.given_policy import GivenPolicy
 from rlbench.families.training_function.measured_env import MeasuredEnv, Stopped
 from rlbench.families.training_function.returned import Reader
