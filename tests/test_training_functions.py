@@ -627,3 +627,26 @@ def test_a_global_gamma_is_the_one_that_it_is_scored_at(caplog):
     assert "takes no gamma" not in caplog.text
     sweep(**keys, gamma=0.5)
     assert "takes no gamma, and is scored at gamma=0.5" in caplog.text
+
+
+def test_so_is_a_gamma_that_it_sets_itself():
+    def sets_it(env, episodes):
+        alpha, gamma = 0.5, 0.75
+        return loops.q_array(env, episodes, alpha, gamma)
+
+    def keeps_a_product(env, episodes):
+        discount = 1.0
+        return loops.q_array(env, episodes) * discount
+
+    result = sweep(algo=[sets_it, keeps_a_product], env="FrozenLake-v1", episodes=2, seeds=1)
+    assert result.settings["gamma"].tolist() == [0.75, 0.99]
+
+
+def test_a_comparison_says_who_went_past_the_budget():
+    def goes_on(env, episodes):
+        play(env, episodes + 3)
+
+    found = rlbench.compare(algo=[goes_on, by_episodes], env=scripted(2), episodes=5, seeds=2)
+    assert (
+        "A run of goes_on took 6 steps past" in str(found) and str(found).count("steps past") == 1
+    )

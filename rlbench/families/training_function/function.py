@@ -1,8 +1,11 @@
 """Recognises a training function, reads its arguments, and calls a fresh copy of it."""
 
+import ast
 import inspect
 import re
-from collections.abc import Callable, Collection, Mapping
+import textwrap
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from inspect import Parameter
 from typing import Any
 
@@ -90,10 +93,9 @@ class TrainingFunction(Shared):
         self.meanings = meanings_of(self.keys, self.defaults, explores=True)
 
         inner = inspect.unwrap(own.function)
-        code, variables = getattr(inner, "__code__", None), getattr(inner, "__globals__", {})
-        used = {name: variables[name] for name in sorted(self.snapshot.names & variables.keys())}
-        discount = used.get(_find(used, _DISCOUNT) or "")
-        if not self.takes("gamma") and is_number(discount) and could_mean("gamma", discount):
+        code = getattr(inner, "__code__", None)
+        discount = None if self.takes("gamma") else _own_discount(inner, self.snapshot.names)
+        if discount is not None:
             self.defaults["gamma"] = discount  # so that it is scored against the values it aims at
         names = [*getattr(code, "co_varnames", ()), *self.snapshot.names]
         has_only_v = _find(names, r"v|v_\w+|value_(function|table)") and not _find(names, "q.*")
@@ -113,6 +115,30 @@ class TrainingFunction(Shared):
             arguments[name] = values[name if name in values else self.meanings[name]]
         positional = [arguments.pop(name) for name in self._positional if name in arguments]
         return self.snapshot.copy()[0](*positional, **arguments)
+
+
+def _own_discount(function: Any, names: Collection[str]) -> float | None:
+    """The one value that it gives to gamma in its body, or else that of a global that it reads."""
+    variables = getattr(function, "__globals__", {})
+    read = [(name, variables[name]) for name in names if name in variables]
+    # In a body, `discount = 1` starts a running product of gammas.
+    assigned = [pair for pair in _assignments(function) if pair[0] != "discount"]
+    for pairs in (assigned, read):
+        if values := [value for name, value in pairs if _find([name], _DISCOUNT)]:
+            is_clear = all(is_number(value) and value == values[0] for value in values)
+            return values[0] if is_clear and could_mean("gamma", values[0]) else None
+    return None
+
+
+def _assignments(function: Any) -> Iterator[tuple[str, Any]]:
+    """Each variable that its body sets, with the value if that is a constant."""
+    with suppress(OSError, TypeError, SyntaxError):  # its source may not be known
+        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
+            if isinstance(node, ast.Assign):
+                sides = (getattr(side, "elts", [side]) for side in (node.targets[0], node.value))
+                for name, value in zip(*sides, strict=False):
+                    if isinstance(name, ast.Name):
+                        yield name.id, value.value if isinstance(value, ast.Constant) else None
 
 
 def _budgets(parameters: dict[str, Parameter]) -> dict[str, str]:

@@ -117,6 +117,14 @@ def in_force(task: Task) -> str:
     return "With " + " ".join(f"{key}={spelled(value)}" for key, value in shown.items())
 
 
+def _extra_steps(runs: pd.DataFrame, row: dict[Any, Any]) -> float:
+    if "extra_steps" not in runs:
+        return 0.0
+    return float(
+        runs["extra_steps"][(runs["algo"] == row["algo"]) & (runs["env"] == row["env"])].mean()
+    )
+
+
 def warnings(findings: Findings, task: str) -> Iterator[str]:
     tried = rows_of(findings.tuning, task)
     for row in rows_of(findings.scores, task):
@@ -130,6 +138,11 @@ def warnings(findings: Findings, task: str) -> Iterator[str]:
             yield (
                 f"Another setting of {name} may be up to {number(row['tuning_doubt'], 2)} better "
                 "than the one picked. More tuning_seeds would tell."
+            )
+        if (extra := _extra_steps(findings.winners.runs, row)) > 0:
+            yield (
+                f"A run of {name} took {number(extra, 3)} steps past its budget or a time limit. "
+                "What it returned may have learnt from them."
             )
         grid = [setting for setting in tried if setting["contender"] == name]
         if spoilt := sum(bool(lost_runs(setting)) for setting in grid):
