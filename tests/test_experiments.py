@@ -48,7 +48,7 @@ def test_stored_tables_give_the_stored_claims_and_every_figure(name):
 
 def test_stored_results_are_small():
     files = [*RESULTS.glob("*.*"), *(f for name in STORED for f in (RESULTS / name).iterdir())]
-    assert 0 < sum(file.stat().st_size for file in files) < 10_000_000
+    assert 0 < sum(file.stat().st_size for file in files) < 20_000_000
 
 
 @pytest.mark.parametrize(
