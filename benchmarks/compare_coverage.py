@@ -93,7 +93,7 @@ def coverage(pool: Floats, seeds: int, trials: int, rng: np.random.Generator) ->
             duel(first, second).difference,
             probability_of_improvement(first, second),
         )
-        hits.append(list(map(covers, estimates, truth.values())))
+        hits.append(list(map(covers, estimates, truth.values(), strict=True)))
     table = pd.DataFrame(hits, columns=list(truth), dtype=float)
     return {**table.mean(), NO_INTERVAL: table.isna().any(axis=1).mean()}
 

@@ -40,7 +40,7 @@ def keep(tables: Tables) -> dict[str, pd.DataFrame]:
     }
 
 
-def _earned(tables: Tables, algo: str, alpha: float, episodes: int) -> "pd.Series[float]":
+def _earned(tables: Tables, algo: str, alpha: float, episodes: int) -> pd.Series[float]:
     return scores(tables, SCORE, algo=algo, alpha=alpha, episodes=episodes)
 
 

@@ -43,11 +43,11 @@ def keep(tables: Tables) -> dict[str, pd.DataFrame]:
     return only(tables, ["episode_return"], kept_scores)
 
 
-def _earned(tables: Tables, algo: str) -> "pd.Series[float]":
+def _earned(tables: Tables, algo: str) -> pd.Series[float]:
     return scores(tables, "mean_episode_return", algo=algo)
 
 
-def _falls(tables: Tables, algo: str) -> "pd.Series[float]":
+def _falls(tables: Tables, algo: str) -> pd.Series[float]:
     """In an episode. Only a fall makes the return differ from the cost of its steps."""
     walked = STEP_REWARD * scores(tables, "mean_episode_length", algo=algo)
     return (_earned(tables, algo) - walked) / (FALL_REWARD - STEP_REWARD)

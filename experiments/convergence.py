@@ -48,7 +48,7 @@ def _size(tables: Tables) -> float:
     return float((exact**2).mean() ** 0.5)
 
 
-def _errors(tables: Tables, episodes: int, **setting: Any) -> list["pd.Series[float]"]:
+def _errors(tables: Tables, episodes: int, **setting: Any) -> list[pd.Series[float]]:
     """After a tenth of the episodes and after all of them, as shares of the size of q*."""
     budgets = (episodes // 10, episodes)
     return [scores(tables, "q_rms", episodes=n, **setting) / _size(tables) for n in budgets]

@@ -65,7 +65,7 @@ def with_unsolved_at_budget(tables: Tables) -> Tables:
     return replaced(tables, {"runs": runs.assign(steps_to_solve=steps)})
 
 
-def _against(tables: Tables, search: Search, variant: str) -> dict[str, "pd.Series[float]"]:
+def _against(tables: Tables, search: Search, variant: str) -> dict[str, pd.Series[float]]:
     """DQN's score less the variant's, by seed, at each of two rates for the variant."""
     full, setting = search.judged(tables, **_setting(tables, "DQN")), _setting(tables, variant)
     return {

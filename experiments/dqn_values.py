@@ -29,7 +29,7 @@ SQUARED: dict[str, dict[str, Any]] = {
 ARMS = SQUARED | {"DQN with the Huber loss": _LIMITED | {"loss": "huber"}}
 
 
-def _errors(tables: Tables, arm: str) -> "pd.Series[float]":
+def _errors(tables: Tables, arm: str) -> pd.Series[float]:
     return scores(tables, "final_rms", **ARMS[arm])
 
 

@@ -36,7 +36,7 @@ def keep(tables: Tables) -> dict[str, pd.DataFrame]:
     }
 
 
-def _squared_error(tables: Tables, weighting: str, episodes: int) -> "pd.Series[float]":
+def _squared_error(tables: Tables, weighting: str, episodes: int) -> pd.Series[float]:
     setting = {"env": "blackjack", "weighting": weighting, "episodes": episodes}
     return scores(tables, "final_squared_error", **setting)
 

@@ -22,7 +22,7 @@ CURVES = 7
 ALL_RUNS, ONE_RUN = {"record_every": None}, {"record_every": 100}
 
 
-def _error(tables: Tables, score: str, algo: str, alpha: float) -> "pd.Series[float]":
+def _error(tables: Tables, score: str, algo: str, alpha: float) -> pd.Series[float]:
     return scores(tables, score, algo=algo, alpha=alpha, **ALL_RUNS)
 
 

@@ -47,7 +47,7 @@ def _score(tables: Tables, method: dict[str, Any]) -> str:
     return str(where(tables.summary, score=["final_rms", "q_rms"], **method)["score"].iloc[0])
 
 
-def _errors(tables: Tables, limit: int, **method: Any) -> "pd.Series[float]":
+def _errors(tables: Tables, limit: int, **method: Any) -> pd.Series[float]:
     return scores(tables, _score(tables, method), max_episode_steps=limit, **method)
 
 

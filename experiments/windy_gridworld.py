@@ -34,7 +34,7 @@ def keep(tables: Tables) -> dict[str, pd.DataFrame]:
     return kept | {"curves": where(kept["curves"], steps=STEPS)}
 
 
-def _completed(tables: Tables, steps: int) -> "pd.Series[float]":
+def _completed(tables: Tables, steps: int) -> pd.Series[float]:
     """Episodes, but for the one that was in progress."""
     return scores(tables, "total_episodes", steps=steps, **PLAIN) - 1
 

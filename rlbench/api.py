@@ -41,7 +41,7 @@ class Result(Tables):
     def __init__(
         self,
         tables: Tables,
-        experiment: "Experiment | None" = None,
+        experiment: Experiment | None = None,
         settings: Sequence[Setting] = (),
     ) -> None:
         vars(self).update(vars(tables))
@@ -68,7 +68,7 @@ class Result(Tables):
     def _repr_html_(self) -> str:
         return as_html(summary_parts(summaries_of(self)))
 
-    def plot(self, kind: str | None = None, style: "Style" = None) -> "Figure":
+    def plot(self, kind: str | None = None, style: Style = None) -> Figure:
         """A new figure: "curves", "sensitivity" or "values"; by default the first that applies.
 
         An experiment's own figures come first, and go by their names.
@@ -129,7 +129,7 @@ def load(folder: str | os.PathLike[str]) -> Result:
 
 def check(
     *targets: str | os.PathLike[str], config_dir: str | os.PathLike[str] | None = None, **keys: Any
-) -> "Check":
+) -> Check:
     """Rerun experiments or sweep folders, as `python -m rlbench check` does, with the same keys.
 
     The outcome is true if all passed, and has their `verdicts`.
@@ -141,8 +141,8 @@ def check(
 
 
 def verify(
-    algo: "Source | Iterable[Source]", against: str | None = None, **keys: Any
-) -> "Verification | Verifications":
+    algo: Source | Iterable[Source], against: str | None = None, **keys: Any
+) -> Verification | Verifications:
     """Check your function against a built-in method, as `python -m rlbench verify` does.
 
     The outcome is true if it passed, prints as the report, and has the `difference` and `mistakes`.

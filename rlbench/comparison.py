@@ -44,7 +44,7 @@ class Comparison:
     def latex(self) -> str:
         return format_latex(self._findings)
 
-    def plot(self, kind: str = "spread", style: "Style" = None) -> "Figure":
+    def plot(self, kind: str = "spread", style: Style = None) -> Figure:
         """A new figure: "spread", or "sensitivity" if there was a grid.
 
         Past 12 panels, "spread_2" and so on hold the rest. `style` is as for a sweep.

@@ -18,7 +18,7 @@ import threading
 import types
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import llvmlite.binding as llvm
 import numba
@@ -28,11 +28,6 @@ from numba.core import config
 from numba.extending import overload, overload_method
 
 from rlbench.sources import digest, fingerprint
-
-P = ParamSpec("P")
-R = TypeVar("R")
-F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T", bound=type)
 
 COMPILED_SOURCES = fingerprint(
     "compiling.py", *(f"{part}/**/*.py" for part in ("algorithms", "engine", "exact", "families"))
@@ -54,13 +49,13 @@ _dispatchers: list[Any] = []  # they own constants that machine code from the ca
 _methods: dict[str, dict[type, Callable[..., Any]]] = {}
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Let compiled code call `function`, which stays a plain function for Python."""
     overload(function, jit_options=INLINED, strict=False)(lambda *args, **kwargs: function)
     return function
 
 
-def making_arrays(method: F) -> F:
+def making_arrays[F: Callable[..., Any]](method: F) -> F:
     """Marks a method that allocates or returns one. The others compile without reference counts,
     which shortens a first run by a sixth.
     """
@@ -68,7 +63,7 @@ def making_arrays(method: F) -> F:
     return method
 
 
-def inlined_methods(cls: T) -> T:
+def inlined_methods[T: type](cls: T) -> T:
     """Let compiled code call the methods of a NamedTuple class, which Python can still call.
 
     Methods of one name must have the same parameters in every class.
@@ -103,7 +98,7 @@ def _announce(name: str, is_cached: bool) -> None:
     )  # in notebooks too
 
 
-class Kernel(Generic[P, R]):
+class Kernel[**P, R]:
     """A function that Python calls and that runs compiled, without the GIL.
 
     `identity` tells apart closures of one function. Numba `options` apply to the function and to

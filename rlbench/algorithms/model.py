@@ -32,7 +32,7 @@ class Model(NamedTuple):
     changes_unvisited_states: bool = True
 
     @classmethod
-    def new(cls, room: Room) -> "Model":
+    def new(cls, room: Room) -> Model:
         nodes, problem, keys = room.size + 1, room.problem, room.keys
         edges = 1 + min(nodes**2, len(getattr(problem, "reward", ())) or MOST_TRANSITIONS)
         first_solved = 1

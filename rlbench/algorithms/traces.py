@@ -42,7 +42,7 @@ class Traces(_Fields):
     used: Ints  # one number: how many traces there are
 
     @classmethod
-    def new(cls, room: Room) -> "Traces":
+    def new(cls, room: Room) -> Traces:
         size, position = room.size, padded(room.size, np.int64).reshape(room.shape[0], -1)
         position[:] = size
         state, action, used = (padded(count, np.int64) for count in (size, size, 1))

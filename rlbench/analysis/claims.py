@@ -30,7 +30,7 @@ class Estimate:
     interval: Callable[[float], tuple[float, float]]  # for the chance of missing on each side
     seeds: int
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         """For means whose runs are not at hand. Its interval holds however they are correlated."""
 
         def interval(tail: float) -> tuple[float, float]:
@@ -39,17 +39,17 @@ class Estimate:
 
         return Estimate(self.value - other.value, interval, max(self.seeds, other.seeds))
 
-    def above(self, bound: float, measure: str) -> "Evidence":
+    def above(self, bound: float, measure: str) -> Evidence:
         return self.between(bound, math.inf, measure)
 
-    def below(self, bound: float, measure: str) -> "Evidence":
+    def below(self, bound: float, measure: str) -> Evidence:
         return self.between(-math.inf, bound, measure)
 
-    def near(self, target: float, margin: float, measure: str) -> "Evidence":
+    def near(self, target: float, margin: float, measure: str) -> Evidence:
         """Equivalence: the only way to claim that there is no difference."""
         return self.between(target - margin, target + margin, measure)
 
-    def between(self, low: float, high: float, measure: str) -> "Evidence":
+    def between(self, low: float, high: float, measure: str) -> Evidence:
         return Evidence(self, low, high, measure)
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -23,8 +23,6 @@ from rlbench.families import KEYS
 from rlbench.run.sweep import run_sweep
 from rlbench.sources import CONF, digest
 from rlbench.store.tables import TABLES, Tables
-
-T = TypeVar("T")
 
 # Overriding these leaves a setting the one that a claim is about.
 _INCIDENTAL_KEYS = [name for name, key in KEYS.items() if key.is_incidental]
@@ -92,7 +90,7 @@ class Experiment:
             exec(compile(self.module_file.read_bytes(), self.module_file, "exec"), vars(module))
         return vars(module)
 
-    def members(self, kind: type[T]) -> list[T]:
+    def members[T](self, kind: type[T]) -> list[T]:
         return [member for member in self.module.values() if isinstance(member, kind)]
 
     @contextmanager
@@ -103,7 +101,7 @@ class Experiment:
         """
         try:
             yield
-        except (InputError, Missing):
+        except InputError, Missing:
             raise
         except Exception as error:
             if tables and not all(self._own(tables)):

@@ -36,12 +36,12 @@ class Search:
         chosen = self.chosen(tables, **setting)
         return chosen[self.key] if isinstance(self.key, str) else tuple(map(chosen.get, self.key))
 
-    def judged(self, tables: Tables, score: str = "", **setting: Any) -> "pd.Series[float]":
+    def judged(self, tables: Tables, score: str = "", **setting: Any) -> pd.Series[float]:
         """A score at the best value, by seed, on the seeds that had no say in the choice."""
         choosing = self.choosing_seeds(where(tables.runs, **setting))
         return scores(tables, score or self.score, **self.chosen(tables, **setting)).drop(choosing)
 
-    def in_hindsight(self, tables: Tables, **setting: Any) -> "pd.Series[float]":
+    def in_hindsight(self, tables: Tables, **setting: Any) -> pd.Series[float]:
         """Like `judged`, but at the value that is best on those very seeds, which flatters it.
 
         A rival that loses even so did not lose through an unlucky choice.

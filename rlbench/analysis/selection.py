@@ -36,7 +36,7 @@ def of_setting(tables: Tables, table: str, **wanted: Any) -> pd.DataFrame:
     return rows
 
 
-def row(tables: Tables, table: str, **wanted: Any) -> "pd.Series[Any]":
+def row(tables: Tables, table: str, **wanted: Any) -> pd.Series[Any]:
     """The one row of a table that has these values."""
     rows = of_setting(tables, table, **wanted)
     if len(rows) > 1:
@@ -44,7 +44,7 @@ def row(tables: Tables, table: str, **wanted: Any) -> "pd.Series[Any]":
     return rows.iloc[0]
 
 
-def scores(tables: Tables, score: str, **setting: Any) -> "pd.Series[float]":
+def scores(tables: Tables, score: str, **setting: Any) -> pd.Series[float]:
     """A column of `runs` for one setting, by seed, so that subtracting two pairs them by seed."""
     rows = of_setting(tables, "runs", **setting)
     if score not in rows:

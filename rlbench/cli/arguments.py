@@ -48,7 +48,7 @@ def help_section(title: str, meanings: Mapping[str, str]) -> str:
     return "\n".join([f"{title}:", *(f"  {name:<21} {text}" for name, text in meanings.items())])
 
 
-def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request":
+def request_from(parsed: argparse.Namespace, multirun: bool = True) -> Request:
     from rlbench.configure.request import Request, from_overrides
 
     values = from_overrides(parsed.overrides, multirun)
@@ -57,7 +57,7 @@ def request_from(parsed: argparse.Namespace, multirun: bool = True) -> "Request"
     return Request(values, [], folders, parsed.config_name, parsed.command, multirun=multirun)
 
 
-def default_out(request: "Request", prefix: str = "") -> str:
+def default_out(request: Request, prefix: str = "") -> str:
     """A readable folder name that depends only on what is computed."""
     from rlbench.configure.request import abridged
     from rlbench.engine.keys import OPTION_KEYS, spelled

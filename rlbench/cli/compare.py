@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> int:
 
     write = writer(plan.options)
 
-    def show_and_write(findings: "Findings", folder: Path) -> None:
+    def show_and_write(findings: Findings, folder: Path) -> None:
         print(format_findings(findings), flush=True)
         write(findings, folder)
 

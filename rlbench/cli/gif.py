@@ -72,7 +72,7 @@ def _keys(words: list[str]) -> dict[str, Any]:
     return {key: checked(key, value, EVERY_KEY) for key, (value,) in given if value is not None}
 
 
-def _play(env: "Env", policy: "Policy", name: str, is_masked: bool) -> tuple[list["Image"], float]:
+def _play(env: Env, policy: Policy, name: str, is_masked: bool) -> tuple[list[Image], float]:
     from gymnasium.error import DependencyNotInstalled
     from PIL import Image
 

@@ -53,7 +53,7 @@ def main(arguments: list[str]) -> int:
     return max((2 if isinstance(error, InputError) else 1 for error in errors), default=0)
 
 
-def _row(entry: "Entry") -> tuple[str, ...]:
+def _row(entry: Entry) -> tuple[str, ...]:
     from rlbench.analysis.stored import CLAIMS, read_claims
 
     if entry.error or not (entry.folder / CLAIMS).is_file():

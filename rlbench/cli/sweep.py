@@ -49,7 +49,7 @@ def main(arguments: list[str]) -> int:
     return _show_config(plan) if parsed.cfg else _run(plan)
 
 
-def _show_config(plan: "Plan") -> int:
+def _show_config(plan: Plan) -> int:
     import yaml
 
     from rlbench.store.manifest import seed_ranges
@@ -63,12 +63,12 @@ def _show_config(plan: "Plan") -> int:
     return 0
 
 
-def _run(plan: "Plan") -> int:
+def _run(plan: Plan) -> int:
     from rlbench.report.sweep.figures import drawer
     from rlbench.report.terminal import format_files, format_summaries, format_updates
     from rlbench.run.sweep import run_sweep
 
-    def announce(summaries: list["Summary"]) -> None:
+    def announce(summaries: list[Summary]) -> None:
         print(format_summaries(summaries), flush=True)
 
     if "experiment" in plan.request.values:

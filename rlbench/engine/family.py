@@ -30,7 +30,7 @@ class Family:
     packages: tuple[str, ...] = ()  # optional ones that it needs
     check_seeds: str = ""  # if its runs are slow, a key of `check` that limits their seeds
 
-    def method_of(self, node: Mapping[str, Any]) -> "Method":
+    def method_of(self, node: Mapping[str, Any]) -> Method:
         method: Method = pkgutil.resolve_name(self.method)(self, node)
         return method
 
@@ -57,22 +57,22 @@ class Method:
         self.own_keys: Collection[str] = ()  # a user's, which no declaration describes
         self.meanings: Mapping[str, str] = {}  # a user's other names for keys, as lr for alpha
 
-    def keys(self, problem: "Problem", asked: Asked) -> dict[str, Any]:
+    def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
         """The checked values of the keys that it uses."""
         return self.values(self.family.keys, asked)
 
     def values(self, names: Collection[str], asked: Asked) -> dict[str, Any]:
         return {name: checked(name, asked.config.get(name), self.family.keys) for name in names}
 
-    def runner(self, problem: "Problem", keys: "Keys") -> "Runner":
+    def runner(self, problem: Problem, keys: Keys) -> Runner:
         """Raises InputError if it cannot run on the problem."""
         raise NotImplementedError
 
-    def inputs(self, problem: "Problem", keys: "Keys") -> str:
+    def inputs(self, problem: Problem, keys: Keys) -> str:
         """Changes with the files that it reads, and with code that is not rlbench's."""
         return ""
 
-    def prepare(self, runs: Sequence[tuple["Runner", "Ints"]]) -> None:
+    def prepare(self, runs: Sequence[tuple[Runner, Ints]]) -> None:
         """Sees all its runners in a sweep, with their seeds, before any of them runs."""
 
     @property

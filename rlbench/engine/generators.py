@@ -72,7 +72,7 @@ def seed_globals(seed: int) -> None:
     """As compiled code seeds its own np.random and random, so that both draw the same numbers."""
     for_numpy, for_python = library_seeds(seed)
     np.random.seed(for_python)
-    random.setstate((3, (*np.random.get_state()[1].tolist(), 624), None))  # type: ignore[index]
+    random.setstate((3, (*np.random.get_state()[1].tolist(), 624), None))
     np.random.seed(for_numpy)
     for torch_generator in global_generators()[2:]:
         reseed(torch_generator, for_numpy ^ 2**31)

@@ -74,7 +74,7 @@ def _is_own(module: str) -> bool:
 
 class Source(Protocol):
     @property
-    def make(self) -> Callable[[], "Env"]: ...
+    def make(self) -> Callable[[], Env]: ...
     @property
     def is_users(self) -> bool: ...
 
@@ -90,13 +90,13 @@ class Seeder:
                 of_twin = generators_of(twin)
                 self.shared = [each for each in generators_of(env) if each in of_twin]
 
-    def make(self, seed: int) -> "Env":
+    def make(self, seed: int) -> Env:
         """What an environment draws as it is made, such as a map, is the same throughout a run."""
         if self._problem.is_users:
             reseed_all([*self.shared, *global_generators()], f"make {seed}")
         return self._problem.make()
 
-    def start(self, env: "Env", seed: int, is_told: bool = True) -> tuple[Any, dict[str, Any]]:
+    def start(self, env: Env, seed: int, is_told: bool = True) -> tuple[Any, dict[str, Any]]:
         """Seeds all that it may draw from, and resets it."""
         if self._problem.is_users:
             reseed_all(generators_of(env), f"start {seed}")

@@ -30,7 +30,7 @@ class TablePolicy:
         self._first_action = int(problem.actions[0]) if isinstance(problem, Stepped) else 0
         self._best: dict[tuple[int, bytes], list[int]] = {}
 
-    def playing_in(self, env: "Env | None", training: "Env | None" = None) -> "TablePolicy":
+    def playing_in(self, env: Env | None, training: Env | None = None) -> TablePolicy:
         """Gives `env` the statistics that the wrappers of the training environment gathered."""
         if env is not None and training is not None:
             from rlbench.envs.wrappers import copy_statistics
@@ -84,7 +84,7 @@ class TablePolicy:
 def sampled_return(
     measures: Measures,
     learned: Floats | Callable[[Any], Any],
-    training: "Env",
+    training: Env,
     seed: int,
     spent: int,
 ) -> tuple[float, int]:

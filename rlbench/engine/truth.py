@@ -160,7 +160,7 @@ def action_entries(problem: Problem, policy: PolicyName | None, gamma: float) ->
     return Entries(np.repeat(_names(problem), problem.action_counts), actions, q[problem.legal])
 
 
-def _names(problem: Problem) -> "np.ndarray[tuple[int], np.dtype[np.object_]]":
+def _names(problem: Problem) -> np.ndarray[tuple[int], np.dtype[np.object_]]:
     return np.fromiter(problem.states, object, len(problem.states))
 
 

@@ -24,7 +24,7 @@ class Hand(NamedTuple):
     total: int = 0
     soft: bool = False  # an ace counts as 11
 
-    def plus(self, card: int) -> "Hand":
+    def plus(self, card: int) -> Hand:
         hard_total = self.total - 10 * self.soft + card
         soft = (self.soft or card == 1) and hard_total <= 11
         return Hand(hard_total + 10 * soft, soft)

@@ -34,7 +34,7 @@ class Mdp(model.Mdp):
         states: Iterable[Any] | None = None,
         actions: Iterable[Any] | None = None,
         name: str = "arrays",
-    ) -> "Mdp":
+    ) -> Mdp:
         """P is [action, state, next]: an array, or a list of dense or sparse matrices.
 
         R is [state, action], [state], or like P. Episodes end on entering a state that only leads

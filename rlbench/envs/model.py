@@ -67,9 +67,9 @@ class Mdp(Problem):
     reward: Floats  # the mean
     reward_sd: Floats  # of Gaussian noise on the reward; 0 for none
     terminated: Bools
-    unrolled: "tuple[Mdp, int] | None" = None  # if it has a horizon: the plain MDP, and the horizon
+    unrolled: tuple[Mdp, int] | None = None  # if it has a horizon: the plain MDP, and the horizon
     is_from_gymnasium: bool = False
-    make: Callable[[], "gymnasium.Env[Any, Any]"] | None = None  # that one, if it plays this MDP
+    make: Callable[[], gymnasium.Env[Any, Any]] | None = None  # that one, if it plays this MDP
 
     @cached_property
     def columns(self) -> Ints:
@@ -111,7 +111,7 @@ class Stepped(Problem):
     the observations do not suit a table.
     """
 
-    make: Callable[[], "gymnasium.Env[Any, Any]"]
+    make: Callable[[], gymnasium.Env[Any, Any]]
     encode: Callable[[Any], int] | None
     why_no_states: str = ""
     is_masked: bool = True  # whether to honour info["action_mask"]

@@ -153,13 +153,13 @@ def _vector_encoder(
     def encode(observation: Any) -> int:
         try:
             return seen[as_tuple(observation)]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             pass
         try:
             values, state = tuple(map(_whole, as_tuple(observation))), 0
             for value, axis in zip(values, axes, strict=True):
                 state = state * len(axis) + axis.index(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise _outside(observation, space) from None
         seen[values] = state
         return state

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from rlbench.envs.options import Between, as_name, in_range
 from rlbench.envs.tables import SUM_TOLERANCE
 from rlbench.errors import InputError, suggest
 
-AnyMdp = TypeVar("AnyMdp", bound=Mdp)
 
-
-def starting_at(mdp: AnyMdp, start: Any, name: str) -> AnyMdp:
+def starting_at[AnyMdp: Mdp](mdp: AnyMdp, start: Any, name: str) -> AnyMdp:
     """`start` is a state, a list of equally likely ones, or a mapping to their probabilities."""
     if not isinstance(start, Mapping | list | tuple):
         start = [start]

@@ -197,7 +197,7 @@ class _System:
         return self._iterated(matrix, self.reward, patience, slack=0.0)
 
     def _iterated(
-        self, matrix: "csr_array[np.float64]", reward: Floats, patience: int, slack: float
+        self, matrix: csr_array[np.float64], reward: Floats, patience: int, slack: float
     ) -> Floats | None:
         v = np.zeros(len(reward))
         for _ in range(ROUNDS + 1):
@@ -209,7 +209,7 @@ class _System:
         return None
 
 
-def _bicgstab(matrix: "csr_array[np.float64]", r: Floats, goal: float, patience: int) -> Floats:
+def _bicgstab(matrix: csr_array[np.float64], r: Floats, goal: float, patience: int) -> Floats:
     """Not SciPy's, whose digits depend on BLAS's threads, and which doubles a large command."""
     dot = partial(np.einsum, "i,i")
     shadow = np.random.default_rng(0).random(len(r))  # irregular, or the recurrence breaks down

@@ -5,7 +5,7 @@ SciPy is imported only when needed: it would add a tenth to a command on a small
 
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,15 +15,13 @@ from rlbench.compiling import Kernel
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
 PLAIN_SIZE = 5_000
 FEW_EDGES = 500
 _kernel = cache(Kernel)
 
 
-def sized(function: Callable[P, R], size: int) -> Callable[P, R]:
+def sized[**P, R](function: Callable[P, R], size: int) -> Callable[P, R]:
     """`function` compiled, unless nodes and edges are too few to repay loading machine code."""
     return function if size <= PLAIN_SIZE else _kernel(function)
 
@@ -59,7 +57,7 @@ def strong_components(source: Ints, target: Ints, nodes: int) -> Ints:
     return connected_components(graph, connection="strong")[1].astype(np.int64)
 
 
-def _graph(source: Ints, target: Ints, nodes: int) -> "csr_array[np.float64]":
+def _graph(source: Ints, target: Ints, nodes: int) -> csr_array[np.float64]:
     from scipy.sparse import csr_array
 
     return csr_array(

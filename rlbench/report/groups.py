@@ -4,18 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
-from typing import TypeVar
 
 from rlbench.engine.keys import spelled
 from rlbench.engine.quantities import EPISODIC, split
 from rlbench.families import leading_metric, quantity, ranking_metrics, ranking_score
 from rlbench.store.summary import Summary
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
-
-def bunched(items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
+def bunched[T, K: Hashable](items: Iterable[T], by: Callable[[T], K]) -> dict[K, list[T]]:
     bunches: dict[K, list[T]] = {}
     for item in items:
         bunches.setdefault(by(item), []).append(item)

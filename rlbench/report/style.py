@@ -89,7 +89,7 @@ def _use(style: str) -> None:
 
     try:
         matplotlib.style.use(style)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         hint = suggest(style, [*_OWN_STYLES, *matplotlib.style.available])
         raise InputError(f"{style} is no style, nor a style file to read. {hint}") from None
 

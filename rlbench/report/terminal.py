@@ -77,7 +77,7 @@ def format_files(folder: str, files: Sequence[str]) -> str:
     return f"Wrote to {printable(folder)}:\n{_wrapped(', '.join(figures_first))}"
 
 
-def format_updates(updates: "pd.DataFrame", keys: Sequence[str]) -> str:
+def format_updates(updates: pd.DataFrame, keys: Sequence[str]) -> str:
     """The first updates, to hold against an exercise. `keys` are the setting's columns."""
     rows = updates.head(MOST_UPDATES)
     names = [key for key in keys if updates[key].nunique() > 1]

@@ -27,7 +27,7 @@ class Verifications(list[Verification]):
         return self.passed
 
     @property
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame([each.row | {"report": repr(each)} for each in self])

@@ -110,7 +110,7 @@ class _Sample(NamedTuple):
         return self.take()
 
 
-def _sees_the_same(pool: "Pool", jobs: Iterable[Job]) -> bool:
+def _sees_the_same(pool: Pool, jobs: Iterable[Job]) -> bool:
     """Workers import a user's modules anew, and this process may hold an older version."""
     from rlbench.run.pools import WorkerDied
 
@@ -134,7 +134,7 @@ def _is_large(schedule: Schedule, uses_threads: bool) -> bool:
     return is_long and schedule.can_share()
 
 
-def _run_on(pool: "Pool", schedule: Schedule) -> Iterator[Done]:
+def _run_on(pool: Pool, schedule: Schedule) -> Iterator[Done]:
     from rlbench.run.pools import WorkerDied
 
     def bundles() -> Iterator[Bundle]:
@@ -161,7 +161,7 @@ def _run_on(pool: "Pool", schedule: Schedule) -> Iterator[Done]:
             schedule.put_back()
 
 
-def _run_one_by_one(pool: "Pool", schedule: Schedule) -> Iterator[Done]:
+def _run_one_by_one(pool: Pool, schedule: Schedule) -> Iterator[Done]:
     """Finds which of the lost blocks kills its worker, and gives up on the rest of that setting."""
     from rlbench.run.pools import WorkerDied
 

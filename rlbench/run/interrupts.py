@@ -8,9 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 @contextmanager
@@ -43,7 +41,7 @@ def interruptible(at_once: bool = True) -> Iterator[None]:
             raise KeyboardInterrupt from None
 
 
-def in_thread(call: Callable[[], T]) -> T:
+def in_thread[T](call: Callable[[], T]) -> T:
     """Machine code never looks for Ctrl-C, so it runs in a thread while this one waits."""
     outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
 

@@ -49,7 +49,7 @@ def run_sweep(
     draw: Draw | None = None,
     drawn_files: Sequence[str] = (),
     may_drop: bool = False,
-) -> "Tables":
+) -> Tables:
     """Files are written only if the plan has `out`.
 
     `announce` gets the scores as soon as they are known. `draw` gets the tables, and a folder in
@@ -109,7 +109,7 @@ class _Sweep:
         ]
         return [*(f"{table}.csv" for table in self.table_names), *networks]
 
-    def run(self, journal: "Journal | None", announce: Announce | None) -> None:
+    def run(self, journal: Journal | None, announce: Announce | None) -> None:
         settings = self.plan.settings
         jobs = self._jobs()
         if journal:
@@ -195,7 +195,7 @@ class _Sweep:
         pairs = zip(self.runners, self.outcomes, strict=True)
         return [[] if each.errors else r.updates(int(each.seeds[0])) for r, each in pairs]
 
-    def tables(self) -> "Tables":
+    def tables(self) -> Tables:
         import pandas as pd
 
         from rlbench.store.frames import Frames
@@ -209,7 +209,7 @@ class _Sweep:
             sources["history"] = lambda: pd.concat(self.frames.history(), ignore_index=True)
         return Tables(manifest, None, sources, lambda index: self.outcomes[index].weights())
 
-    def store(self, folder: "Folder", draw: Draw | None) -> "Tables":
+    def store(self, folder: Folder, draw: Draw | None) -> Tables:
         import safetensors.numpy
 
         from rlbench.store.csv_files import write_csv

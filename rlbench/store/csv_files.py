@@ -29,7 +29,7 @@ def _escaped(text: Any) -> str:
     return f"'{text}" if is_formula else text
 
 
-def _arrow(column: "pd.Series[Any]") -> Any:
+def _arrow(column: pd.Series[Any]) -> Any:
     if column.dtype.kind in "biuf" and column.name not in TEXT_COLUMNS:
         return pa.array(column, from_pandas=True)
     codes, names = pd.factorize(column)

@@ -56,7 +56,7 @@ class Journal:
             if self._database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError("the journal is damaged")
             self.remove(list(self._damaged_rows()))
-        except (sqlite3.Error, UnicodeDecodeError):
+        except sqlite3.Error, UnicodeDecodeError:
             self.close()
             raise
 

@@ -81,7 +81,7 @@ def _commit() -> str | None:
             command = ["git", "-C", str(ROOT), "rev-parse", "HEAD"]
             return subprocess.run(command, capture_output=True, text=True).stdout.strip() or None
         origin = json.loads(metadata.distribution("rlbench").read_text("direct_url.json") or "{}")
-    except (OSError, metadata.PackageNotFoundError):
+    except OSError, metadata.PackageNotFoundError:
         return None
     commit: str | None = origin.get("vcs_info", {}).get("commit_id")
     return commit
@@ -178,7 +178,7 @@ def read_manifest(folder: Path) -> Manifest:
             raise ValueError
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         advice = " Run its command again." * (folder / PRIVATE).is_dir()
         raise Damaged(f"{path} is damaged, or was not written by rlbench.{advice}") from None
     return manifest

@@ -72,10 +72,10 @@ class _Choices(NamedTuple):
     # The greedy action of the state before, of the episode's first, and by each table alone.
     rivals: Ints
 
-    def where(self, chosen: Any) -> "_Choices":
+    def where(self, chosen: Any) -> _Choices:
         return _Choices(*(column[chosen] for column in self))
 
-    def joined(self, other: "_Choices") -> "_Choices":
+    def joined(self, other: _Choices) -> _Choices:
         columns: list[Any] = [np.concatenate(pair) for pair in zip(self, other, strict=True)]
         return _Choices(*columns)
 
@@ -90,7 +90,7 @@ class _Choices(NamedTuple):
         is_worse: Bools = taken < self.values.max(axis=1)
         return is_worse
 
-    def with_one_best(self) -> "_Choices":
+    def with_one_best(self) -> _Choices:
         *_, second, best = np.sort(self.values, axis=1).T
         return self.where(best - second > 1e-4 * (1 + np.abs(best)))
 

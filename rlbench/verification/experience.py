@@ -67,7 +67,7 @@ class Trial:
             ends = bool(log.terminated[k])
             yield Episode(states, log.action[start:stop], log.reward[start:stop], ends)
 
-    def without_time_limits(self) -> "Trial":
+    def without_time_limits(self) -> Trial:
         log = self.log
         last = log.last_state if self.source else np.full_like(log.last_state, LAST)
         ended = replace(log, last_state=last, terminated=np.ones_like(log.terminated))

@@ -45,7 +45,7 @@ class _Replay:
     """
 
     def __init__(
-        self, episode: Episode, forced: tuple[int, ...], check: Callable[["_Replay"], None]
+        self, episode: Episode, forced: tuple[int, ...], check: Callable[[_Replay], None]
     ) -> None:
         self.script, self.forced, self._check = episode, forced, check
         self.widths: list[int] = []  # how many options each hidden choice had
@@ -249,7 +249,7 @@ def agreed_episodes(
         try:
             learner = _Learner(reference, variants, record, is_watched=False)
             found, falling = learner.first_disagreement(), learner.falling
-        except (ArithmeticError, KeyError, TypeError):  # the variant needs what this trial lacks
+        except ArithmeticError, KeyError, TypeError:  # the variant needs what this trial lacks
             break
         if found:
             return agreed + found.number

@@ -63,7 +63,7 @@ def with_function(source: Any, against: str | None) -> Any:
         return source
     try:
         tree = ast.parse(Path(source).expanduser().read_bytes())
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         return source
     functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     if len(functions) == 1:

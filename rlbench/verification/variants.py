@@ -39,7 +39,7 @@ class Variant:
     def applies_to(self, name: str, reference: Algorithm) -> bool:
         return not self.of or bool({name, *reference.parameters} & set(self.of.split()))
 
-    def goes_with(self, other: "Variant") -> bool:
+    def goes_with(self, other: Variant) -> bool:
         bodies = {variant.rule or variant.method for variant in (self, other)} - {None}
         rewrite = all(variant.write or variant.falling for variant in (self, other))
         overlap = self.name == other.name or self.fixed.keys() & other.fixed.keys()

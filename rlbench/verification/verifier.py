@@ -43,7 +43,7 @@ def run_verification(request: Request, strict: bool) -> Verification:
     return result
 
 
-def _guess(setup: Setup, cases: list["_Case"]) -> "_Case":
+def _guess(setup: Setup, cases: list[_Case]) -> _Case:
     """The method that it is, or else is the fewest known mistakes away from."""
     explainers = {
         case: Explainer(case.reference, [v for v in case.variants if not v.method], case.scripted)

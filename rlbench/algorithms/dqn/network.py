@@ -45,7 +45,7 @@ class Network:
         self._passes: dict[int, ForwardPass] = {}
 
     @classmethod
-    def random(cls, shape: Shape, seeds: Ints, device: torch.device) -> "Network":
+    def random(cls, shape: Shape, seeds: Ints, device: torch.device) -> Network:
         """Weights and biases are uniform within 1 / sqrt(inputs), as in `torch.nn.Linear`."""
         network = cls(shape, len(seeds), device)
         for seed, stream in enumerate(generators(seeds, Purpose.WEIGHTS)):
@@ -55,7 +55,7 @@ class Network:
                     part[seed] = torch.from_numpy(stream.uniform(-bound, bound, part.shape[1:]))
         return network
 
-    def copy(self) -> "Network":
+    def copy(self) -> Network:
         other = Network(self.shape, self.seed_count, self.device)
         other.parameters.copy_(self.parameters)
         return other
@@ -68,7 +68,7 @@ class Network:
             for inputs, outputs in pairwise(self.shape.units)
         ]
 
-    def forward_pass(self, rows: int) -> "ForwardPass":
+    def forward_pass(self, rows: int) -> ForwardPass:
         if rows not in self._passes:
             self._passes[rows] = ForwardPass(self, rows)
         return self._passes[rows]

@@ -192,7 +192,7 @@ def _measured(tables: Tables, table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=tables.keys).rename(columns={"measured_run_sd": "run_sd"})
 
 
-def _columns(labels: "pd.Series[Any]", table: pd.DataFrame, mean: str) -> Columns:
+def _columns(labels: pd.Series[Any], table: pd.DataFrame, mean: str) -> Columns:
     spreads = table.columns.intersection(["ci_low", "ci_high", "run_sd"])
     columns = {"label": labels.to_numpy(object), "mean": table[mean].to_numpy(float)}
     return columns | {name: table[name].to_numpy(float) for name in spreads}

@@ -62,7 +62,7 @@ def find_targets(
                     target = stored_sweep(name, folder, manifest | _MADE_HERE, config_dirs)
             else:
                 target = stored_sweep(name, folder, manifest, config_dirs)
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise InputError(f"{folder / MANIFEST} is damaged.") from None
         found[target.folder] = target
     return list(found.values())

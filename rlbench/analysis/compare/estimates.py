@@ -24,7 +24,7 @@ class Interval(NamedTuple):
     low: float
     high: float
 
-    def times(self, sign: int) -> "Interval":
+    def times(self, sign: int) -> Interval:
         low, high = (self.low, self.high)[::sign]
         return Interval(*(sign * number + 0.0 for number in (self.value, low, high)))
 

@@ -51,7 +51,7 @@ class GymnasiumCopies(Copies):
 
     def __init__(
         self,
-        interface: "Interface",
+        interface: Interface,
         runs: Ints,
         time_limit: int,
         seeder: Seeder,
@@ -110,7 +110,7 @@ class GymnasiumCopies(Copies):
         elif not ends:
             raise ValueError(NOTHING_LEGAL)
 
-    def learn_from(self, training: "GymnasiumCopies") -> None:
+    def learn_from(self, training: GymnasiumCopies) -> None:
         each = len(self._envs) // len(training._envs)
         for i, env in enumerate(self._envs):
             self._masks[i] = training._masks[i // each]

@@ -5,16 +5,14 @@ of arrays that it can see have no owner. Unlike switching its runtime off, this 
 free to allocate.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-T = TypeVar("T")
 
-
-def borrowed(value: T) -> T:
+def borrowed[T](value: T) -> T:
     """The same arrays, also inside tuples, without an owner. The caller must keep them alive."""
     return value
 
@@ -41,7 +39,7 @@ type_callable(borrowed)(lambda context: lambda value: value)
 lower_builtin(borrowed, types.Any)(_lower)
 
 
-def local_record(record: T) -> T:
+def local_record[T](record: T) -> T:
     """In compiled code, a blank one like it on the stack, whose fields can stay in registers."""
     return record
 

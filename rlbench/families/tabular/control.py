@@ -59,7 +59,7 @@ class ControlRunner(TabularRunner):
     def releases_gil(self) -> bool:
         return super().releases_gil and not self._probes
 
-    def policy(self, seed: int, env: "Env | None") -> TablePolicy:
+    def policy(self, seed: int, env: Env | None) -> TablePolicy:
         played = self.play(np.array([seed]), self.is_worth_compiling)
         Q = played.finals[0].reshape(self.problem.legal.shape)
         return TablePolicy(self.problem, Q, seed).playing_in(env, *played.envs)

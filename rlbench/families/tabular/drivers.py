@@ -26,7 +26,7 @@ class Runs(NamedTuple):
     seeds: Ints
     memory: Floats
     fresh: Floats  # what the memory holds as a run begins
-    tables: "Tables"
+    tables: Tables
     finals: Floats  # [run, entry]: the flat table that it ends with
     halt: Floats  # another thread sets its one number to stop the runs
 

@@ -99,7 +99,7 @@ class TabularRunner(Runner):
         """Run uncompiled. `watcher` may swap the workspace's tables, and sees the live episode."""
         return self._block(self.play(seeds, False, watcher=watcher), raw=True)
 
-    def with_time_limit(self, limit: int) -> "TabularRunner":
+    def with_time_limit(self, limit: int) -> TabularRunner:
         keys = {**self.keys, "max_episode_steps": limit}
         runner = type(self)(self.algorithm, self.problem, keys, self.reported)
         runner.is_worth_compiling = self.is_worth_compiling

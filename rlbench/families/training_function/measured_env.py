@@ -37,7 +37,7 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         env: gymnasium.Env[Any, Any],
         measures: Measures,
         first_reset: Callable[[], tuple[Any, dict[str, Any]]],
-        seed_learner: Callable[["MeasuredEnv"], None],
+        seed_learner: Callable[[MeasuredEnv], None],
         episodes: int | None,
     ) -> None:
         super().__init__(env)

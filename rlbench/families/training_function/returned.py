@@ -70,7 +70,7 @@ class Reader:
         parts = _parts(returned)
         if places and kind != Kind.FUNCTION:
             with suppress(ValueError, IndexError):
-                return np.mean([np.asarray(self.read(parts[p], kind)) for p in places], axis=0)  # type: ignore[no-any-return]
+                return np.mean([np.asarray(self.read(parts[p], kind)) for p in places], axis=0)
         return self.read(returned, kind)
 
     def read(self, returned: Any, kind: Kind) -> Floats | Act:

@@ -21,7 +21,7 @@ _NEEDS = {
 KINDS = tuple(_NEEDS)
 
 
-def sweep_figures(tables: "Tables", kinds: Iterable[str] = KINDS) -> Iterator[tuple[str, "Figure"]]:
+def sweep_figures(tables: Tables, kinds: Iterable[str] = KINDS) -> Iterator[tuple[str, Figure]]:
     """Those of `kinds` that the sweep has something for."""
     from rlbench.report.stored import summaries_of
     from rlbench.report.sweep.charts import figure_of
@@ -36,7 +36,7 @@ def sweep_figures(tables: "Tables", kinds: Iterable[str] = KINDS) -> Iterator[tu
             yield kind, figure_of(charts)
 
 
-def plot(tables: "Tables", kind: str | None = None, style: "Style" = None) -> "Figure":
+def plot(tables: Tables, kind: str | None = None, style: Style = None) -> Figure:
     """One figure; by default the first that the sweep has."""
     from rlbench.report.style import styled
 
@@ -50,7 +50,7 @@ def plot(tables: "Tables", kind: str | None = None, style: "Style" = None) -> "F
     raise InputError(f"This sweep has no {kind} figure, which needs {_NEEDS[kind]}.")
 
 
-def drawer(options: Mapping[str, Any], kinds: Collection[str] = KINDS) -> "Draw":
+def drawer(options: Mapping[str, Any], kinds: Collection[str] = KINDS) -> Draw:
     """The `draw` of `run_sweep`. A style that does not exist is refused now, before any work."""
     style = options["style"]
     if style is not None:
@@ -59,7 +59,7 @@ def drawer(options: Mapping[str, Any], kinds: Collection[str] = KINDS) -> "Draw"
         with styled(style):
             pass
 
-    def draw(tables: "Tables", folder: Path) -> None:
+    def draw(tables: Tables, folder: Path) -> None:
         from rlbench.report.style import save, styled
 
         with styled(style):

@@ -33,13 +33,13 @@ log = logging.getLogger(__name__)
 _ENV, _TABLE, _OWN, _METER = 1, 2, 3, 4  # where a driver takes these; _OWN are the algorithm's
 
 
-def load_algorithm(source: str | Callable[..., Any], name: str) -> "UserAlgorithm":
+def load_algorithm(source: str | Callable[..., Any], name: str) -> UserAlgorithm:
     """From `file.py:function`, or from a function."""
     with loaded(source, name) as own:
         return frozen(own)
 
 
-def frozen(own: Loaded) -> "UserAlgorithm":
+def frozen(own: Loaded) -> UserAlgorithm:
     function: Any = own.function
     function = function.py_func if is_jitted(function) else function
     is_preset = isinstance(function, partial) and not function.args  # keywords are defaults
@@ -166,7 +166,7 @@ class UserAlgorithm(Algorithm):
             return _kernel(self.snapshot, self.kind, self.name).specialised(*arguments)
 
     def _adapt(self, arguments: tuple[Any, ...], reported: tuple[str, ...]) -> tuple[Any, ...]:
-        own = tuple(map(guarded, self.parameters, arguments[_OWN]))
+        own = tuple(map(guarded, self.parameters, arguments[_OWN], strict=True))
         return _with_own(arguments, (_reporter(arguments, reported), own))
 
 
