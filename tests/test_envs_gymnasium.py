@@ -16,7 +16,7 @@ from gymnasium.utils.env_checker import check_env
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from joblib.externals.loky.backend.reduction import dumps
-from problems import DATA, load, outcomes
+from problems import CONFIGS, DATA, load, outcomes
 
 import rlbench
 from rlbench import exact
@@ -278,7 +278,9 @@ def test_an_unknown_id_carries_the_known_ones():
 
 def test_every_built_in_mdp_is_registered():
     names = "Blackjack CliffWalking MaximizationBias OneStateLoop Ring RandomWalk RandomWalk19"
-    assert set(OURS) == {f"rlbench/{name}-v0" for name in [*names.split(), "WindyGridworld"]}
+    assert set(OURS) >= {f"rlbench/{name}-v0" for name in [*names.split(), "WindyGridworld"]}
+    tables = [name for name, config in CONFIGS.items() if "source" not in config]
+    assert len(OURS) == sum(isinstance(load(name), Mdp) for name in tables)
 
 
 @pytest.mark.filterwarnings("error")

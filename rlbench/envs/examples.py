@@ -7,7 +7,7 @@ import numpy as np
 from rlbench.arrays import Floats
 from rlbench.envs.model import Log, Mdp
 from rlbench.envs.options import MAX_REWARD, Between, Reward
-from rlbench.envs.tables import END, ONLY_ACTION, Outcome, every_action, pack_named
+from rlbench.envs.tables import END, ONLY_ACTION, Outcome, every_action, pack, pack_named
 
 
 def maximization_bias(
@@ -51,6 +51,50 @@ def ring() -> Mdp:
                 Outcome(state, action, END, 0.25, reward, terminated=True),
             ]
     return pack_named(outcomes, start=[1 / 3, 1 / 3, 1 / 3, 0.0])
+
+
+def baird() -> Mdp:
+    """Figure 11.1. It never ends and pays nothing, so every value is 0."""
+    states = "1234567"
+    outcomes = []
+    for state in states:
+        outcomes += [Outcome(state, "dashed", upper, 1 / 6) for upper in states[:6]]
+        outcomes += [Outcome(state, "solid", "7")]
+    chances = {"solid": (0.0, 1.0), "mostly_dashed": (6 / 7, 1 / 7)}
+    policies = {name: np.array([row] * 7) for name, row in chances.items()}
+    return pack_named(outcomes, start=[1 / 7] * 7, policies=policies)
+
+
+def gambler(heads: Annotated[float, Between(0, 1)], goal: Annotated[int, Between(2, 2000)]) -> Mdp:
+    """Example 4.3. A state is the capital, and an action the stake."""
+    capital, stake = np.arange(1, goal)[:, None, None], np.arange(1, goal // 2 + 1)[:, None]
+    reached = capital + stake * np.array([1, -1])
+    is_over = (reached == 0) | (reached == goal)
+    return pack(
+        states=(*map(str, range(1, goal)), END),
+        actions=tuple(map(str, stake.ravel())),
+        start=[1 / (goal - 1)] * (goal - 1) + [0],
+        state=capital - 1,
+        action=stake - 1,
+        next_state=np.where(is_over, goal, reached) - 1,
+        probability=np.array([heads, 1 - heads]) * (stake <= np.minimum(capital, goal - capital)),
+        reward=reached == goal,
+        terminated=is_over,
+    )
+
+
+def river_swim(size: Annotated[int, Between(2, 10_000)]) -> Mdp:
+    """Strehl and Littman's. A small reward is easy to reach, and a large one lies upstream."""
+    outcomes = []
+    for s in range(size):
+        here, back = str(s), str(max(s - 1, 0))
+        outcomes += [Outcome(here, "left", back, reward=5.0 * (s == 0))]
+        if s == size - 1:
+            outcomes += [Outcome(here, "right", back, 0.7), Outcome(here, "right", here, 0.3, 1e4)]
+        else:
+            onward = ((back, 0.1), (here, 0.6), (str(s + 1), 0.3))
+            outcomes += [Outcome(here, "right", state, chance) for state, chance in onward]
+    return pack_named(outcomes)
 
 
 def driving_home() -> Log:
