@@ -8,6 +8,8 @@ alpha: 0.1
 epsilon: 0.1
 epsilon_final: null
 epsilon_decay: null
+temperature: 1.0
+bonus: 2.0
 gamma: 1.0
 init: 0.0
 n: 4

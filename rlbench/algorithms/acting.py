@@ -20,7 +20,13 @@ class Env(Protocol):
         """Take an action, and give `s_next, r, terminated, truncated`."""
 
     def epsilon_greedy(self, Q: Floats, s: int) -> int:
-        """The action to take next. In a log, this is the action that was recorded."""
+        """The action to take next, by `explore`. In a log, it is the action that was recorded."""
+
+    def chance(self, Q: Floats, s: int, a: int) -> float:
+        """The probability that the next choice in `s` is the legal action `a`."""
+
+    def preferred_value(self, Q: Floats, s: int) -> float:
+        """The mean value of a choice that epsilon leaves alone: the max, or softmax's or UCB's."""
 
     def greedy(self, Q: Floats, s: int) -> int:
         """An action of highest value, with ties broken at random."""
@@ -54,7 +60,7 @@ def max_value(Q: Floats, s: int) -> float:
 
 @inlined
 def expected_value(Q: Floats, s: int, env: Env, policy: Floats | None) -> float:
-    """The mean of Q[s] under `policy`, or under the epsilon-greedy policy when there is none."""
+    """The mean of Q[s] under `policy`, or under the policy that acts when there is none."""
     count, total, probability = 0, 0.0, 0.0
     for a in range(env.action_count(s)):
         if env.allows(s, a):
@@ -65,7 +71,7 @@ def expected_value(Q: Floats, s: int, env: Env, policy: Floats | None) -> float:
             raise ValueError(NO_ACTION)
         return total
     epsilon = env.epsilon(s)
-    return (1 - epsilon) * env.max_value(Q, s) + epsilon * total / count
+    return (1 - epsilon) * env.preferred_value(Q, s) + epsilon * total / count
 
 
 @inlined

@@ -12,12 +12,13 @@ from rlbench.compiling import INLINED, inlined
 
 
 class Decay(NamedTuple):
-    """1 / N**power, where N counts the updates of each entry of a table."""
+    """A step size that is `falling` with the updates of each entry of a table."""
 
     power: float
     counts: Floats  # [table, entry]
     width: int  # actions a state
     means: Floats  # by entry: the step size that goes with its trace
+    scale: float = 1.0
 
 
 StepSize = float | Decay
@@ -51,7 +52,7 @@ def _entry(alpha: Decay, s: int, a: int) -> int:
 def _decayed(alpha: Decay, s: int, a: int, table: int) -> float:
     entry = _entry(alpha, s, a)
     alpha.counts[table, entry] += 1
-    return inverse_power(alpha.counts[table, entry], alpha.power)
+    return falling(alpha.counts[table, entry], alpha.power, alpha.scale)
 
 
 @inlined
@@ -61,10 +62,10 @@ def _count_visit(alpha: Decay, E: float, s: int, a: int) -> None:
 
 
 @inlined
-def inverse_power(count: float, power: float) -> float:
-    # A division is several times faster than a power.
-    if power == 1:
-        return 1 / count
+def falling(count: float, power: float, scale: float) -> float:
+    """1 / count**power or, at a power of 1, c / (c + N) with c the scale and N = count - 1."""
+    if power == 1:  # a division is several times faster than a power
+        return scale / (scale + (count - 1))
     result: float = count**-power
     return result
 

@@ -35,6 +35,7 @@ _TEXT_KEYS = {"algo", "env", "experiment", "env.start", *(k for k in KEYS if KEY
 LIST_KEYS = {"env.bins", "env.low", "env.high", "env.desc", "env.reward_schedule"}
 LIST_KEYS |= {key for key in KEYS if KEYS[key].is_list}
 _SWEEP_FUNCTION = re.compile(r"(range|choice|glob|sort|shuffle|interval|tag)\(.*\)")
+_SCHEDULE = re.compile(r"(?<![^,(\s])([\w.+-]+\s*/\s*\([^(),]*\))")  # as 10/(10+N)
 _NAMES_A_FILE = re.compile(r"\.[A-Za-z]{2}\w*(,|$)")
 _INSTEAD_OF_ARRAYS = {"env": ", or give rlbench.Mdp.from_arrays(P, R)", "init": ", or give a dict"}
 _SWEPT = "hydra.sweeper.params."
@@ -223,6 +224,8 @@ def _parse(override: str) -> tuple[str, list[Any]]:
         names = [right] if is_whole else [name.strip() for name in right.split(",")]
         read = number_or_text if key == "init" else str
         return key, [None if name == "null" else read(name) for name in names]
+    if not {"'", '"'} & set(right):  # Hydra's grammar takes parentheses only in quotes
+        right = _SCHEDULE.sub(r"'\1'", right)
     try:
         values = _values(_parser(key).parse_override(f"{key}={right}"))
         return key, list(map(_plain_mapping, values)) if key in MAPPING_KEYS else values

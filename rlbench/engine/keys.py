@@ -35,9 +35,9 @@ def is_number(value: Any) -> bool:
 
 
 def number(low: float, high: float, schedules: str = "") -> Check:
-    """A number or a fraction in a range, or `1/X**p` for a letter X of `schedules`."""
+    """A number or a fraction in a range, or `1/X**p` or `c/(c+X)` for a letter X of `schedules`."""
     expected = f"must be a number from {low:g} to {high:g}" + "".join(
-        f", or 1/{letter} or 1/{letter}**p with 0 < p <= 1" for letter in schedules
+        f", or 1/{x} or 1/{x}**p with 0 < p <= 1, or c/(c+{x}) with c > 0" for x in schedules
     )
 
     def check(value: Any) -> float | str:
@@ -45,13 +45,30 @@ def number(low: float, high: float, schedules: str = "") -> Check:
             value = int(fraction[1]) / int(fraction[2])
         if is_number(value) and low <= value <= high:
             return float(value)
-        match = re.fullmatch(r"1/(\w)(?:(?:\*\*|\^)(\d*\.?\d+))?", str(value).replace(" ", ""))
-        letters = {letter.lower(): letter for letter in schedules}
-        if match and match[1].lower() in letters and 0 < (power := float(match[2] or 1)) <= 1:
-            return f"1/{letters[match[1].lower()]}" + (f"**{power}" if power < 1 else "")
+        for letter in schedules:
+            if schedule := _schedule(str(value).replace(" ", "").lower(), letter):
+                return schedule
         raise Invalid(expected)
 
     return check
+
+
+def _schedule(typed: str, letter: str) -> str | None:
+    """In its one spelling, if it is one."""
+    x, c = letter.lower(), r"(\d*\.?\d+(?:e[+-]?\d+)?)"
+    if match := re.fullmatch(rf"1/{x}(?:(?:\*\*|\^)(\d*\.?\d+))?", typed):
+        power = float(match[1] or 1)
+        return f"1/{letter}" + f"**{power}" * (power < 1) if 0 < power <= 1 else None
+    if match := re.fullmatch(rf"{c}/\((?:{c}\+{x}|{x}\+{c})\)", typed):
+        scale = float(match[1])
+        if 0 < scale == float(match[2] or match[3]) < math.inf:
+            return f"{spelled(scale)}/({spelled(scale)}+{letter})"
+    return None
+
+
+def schedule_terms(schedule: str) -> tuple[float, float]:
+    """The p of `1/X**p` and the c of `c/(c+X)`. The one that it lacks is 1."""
+    return float(schedule.partition("**")[2] or 1), float(schedule.partition("/")[0])
 
 
 def whole(low: int, high: int) -> Check:
@@ -108,9 +125,13 @@ POLICIES = ("policy", "behavior")
 
 # For the families to pick from.
 SHARED_KEYS = {
-    "alpha": Key(number(0, 1, "N"), "step size: a number, 1/N or 1/N**0.7", label="Step size α"),
+    "alpha": Key(
+        number(0, 1, "N"), "step size: a number, 1/N, 1/N**0.7 or 10/(10+N)", label="Step size α"
+    ),
     "epsilon": Key(
-        number(0, 1, "kN"), "exploration: a number, 1/k or 1/N**0.5", label="Exploration ε"
+        number(0, 1, "kN"),
+        "exploration: a number, 1/k, 1/N**0.5 or 100/(100+N)",
+        label="Exploration ε",
     ),
     "epsilon_final": Key(optional(unit), "where a linear decay of epsilon ends"),
     "epsilon_decay": Key(optional(positive), "how much of the budget that takes; by default all"),

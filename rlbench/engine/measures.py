@@ -102,8 +102,16 @@ class Measures:
         assert isinstance(self.problem, Mdp)
         return shortfalls(self.problem, truth.optimal_q(self.problem, self.gamma))[1]
 
-    def layout(self, more_scores: tuple[str, ...], epsilon: float = 0.0, **rest: Any) -> Layout:
-        """Under a budget of episodes, exact lines are also drawn for exploring with `epsilon`."""
+    def layout(
+        self,
+        more_scores: tuple[str, ...],
+        epsilon: float = 0.0,
+        temperature: float = 0.0,
+        **rest: Any,
+    ) -> Layout:
+        """Under a budget of episodes, exact lines are also drawn for exploring with `epsilon`, or
+        by softmax at a `temperature`.
+        """
         problem, longest = self.problem, self.longest
         metrics = (*EPISODIC, *self._per_episode, *self.gauges)
         can_evaluate, lines = not isinstance(problem, Log), list[tuple[str, str, float]]()
@@ -112,7 +120,7 @@ class Measures:
         scores += ["truncated_evaluations"] * (can_evaluate and self.may_cut)
         if isinstance(problem, Mdp):
             if not self.budget.by_steps:
-                lines += truth.return_lines(problem, self.gamma, epsilon, longest)
+                lines += truth.return_lines(problem, self.gamma, epsilon, longest, temperature)
             elif truth.is_deterministic(problem) and not self.is_stream:
                 # A long episode covers more steps, so only a return that never varies carries over.
                 found = truth.return_lines(problem, self.gamma, 0.0, longest)

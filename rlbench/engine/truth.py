@@ -196,7 +196,7 @@ def best_lines(
 
 @_cached
 def return_lines(
-    mdp: Mdp, gamma: float, epsilon: float, time_limit: int
+    mdp: Mdp, gamma: float, epsilon: float, time_limit: int, temperature: float = 0.0
 ) -> tuple[tuple[str, str, float], ...]:
     """The expected returns of the policies that control aims at, under the curves' own terms."""
     greedy = optimal_within(mdp, gamma, time_limit)
@@ -209,12 +209,22 @@ def return_lines(
         if epsilon > 0:
             found["ε-greedy around q*"] = exact.start_return(mdp, exploring, discount, time_limit)
             found |= best_lines(mdp, soft, epsilon, gamma, discount, time_limit)
+        if temperature > 0:
+            policy = _softmax(mdp, optimal_q(mdp, gamma), temperature)
+            found["softmax of q*"] = exact.start_return(mdp, policy, discount, time_limit)
     return tuple(
         (metric, label, value)
         for metric, discount in (("episode_return", 1.0), ("discounted_return", gamma))
         for label, value in lines[discount].items()
         if math.isfinite(value)
     )
+
+
+def _softmax(mdp: Mdp, q: Floats, temperature: float) -> Floats:
+    counts = mdp.legal & np.isfinite(q)
+    top = q.max(axis=1, keepdims=True, where=counts, initial=np.finfo(float).min)
+    weights = np.exp(np.where(counts, q - top, -np.inf) / temperature)
+    return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1))
 
 
 @_cached

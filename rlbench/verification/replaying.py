@@ -78,6 +78,13 @@ class _Replay:
     def max_value(self, Q: Floats, s: int) -> Any:
         return Q[s].max()
 
+    preferred_value = max_value
+
+    def chance(self, Q: Floats, s: int, a: int) -> Any:
+        is_greedy = Q[s] == Q[s].max()
+        greedy_share = is_greedy[a] / is_greedy.sum()
+        return self.exploration / self.actions + (1 - self.exploration) * greedy_share
+
     def allows(self, s: int, a: int) -> bool:
         return True
 

@@ -14,8 +14,20 @@ from rlbench.engine.quantities import Quantity
 
 PREDICTION, CONTROL = "prediction", "control"
 
+# The keys of each way to explore.
+EXPLORING = {
+    "epsilon_greedy": ("epsilon", "epsilon_final", "epsilon_decay"),
+    "softmax": ("temperature",),
+    "ucb": ("bonus",),
+}
+
 KEYS = {
-    **shared("alpha", "epsilon", "epsilon_final", "epsilon_decay", "n", "lam"),
+    **shared("alpha"),
+    "explore": Key(one_of(*EXPLORING), "how control acts: epsilon_greedy, softmax or ucb"),
+    **shared("epsilon", "epsilon_final", "epsilon_decay"),
+    "temperature": Key(number(1e-12, 1e12), "of explore=softmax", label="Temperature"),
+    "bonus": Key(number(0, 1e12), "of explore=ucb: the c of c sqrt(ln t / N)", label="UCB bonus c"),
+    **shared("n", "lam"),
     "visit": Key(one_of("every", "first"), "Monte Carlo visits: every or first"),
     "trace": Key(one_of("accumulating", "replacing"), "accumulating or replacing"),
     "weighting": Key(one_of("ordinary", "weighted"), "importance sampling: ordinary or weighted"),

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rlbench.arrays import Floats
+from rlbench.arrays import Floats, padded
 from rlbench.engine import truth
 from rlbench.engine.block import Block, Keys
+from rlbench.engine.keys import schedule_terms
 from rlbench.engine.measures import Measures
 from rlbench.engine.meter import Meter
 from rlbench.engine.quantities import GREEDY
@@ -19,8 +20,9 @@ from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.callbacks import callback
 from rlbench.families.tabular.exploration import ByEpisode, ByStep, ByVisit, Exploration
 from rlbench.families.tabular.gauges import EARNED, REGRET, Gauges, NoGauges
+from rlbench.families.tabular.preferences import Preferences
 from rlbench.families.tabular.runner import Played, TabularRunner
-from rlbench.families.tabular.workspace import Workspace, schedule_power
+from rlbench.families.tabular.workspace import Workspace
 
 if TYPE_CHECKING:
     from rlbench.policy import Env
@@ -50,7 +52,8 @@ class ControlRunner(TabularRunner):
             keys.get("epsilon") if keys.get("epsilon_final") is None else keys["epsilon_final"]
         )
         in_the_end = epsilon if isinstance(epsilon, float) else 0.0
-        self.layout = self.measures.layout(GREEDY * self.has_regret, in_the_end)
+        temperature = keys["temperature"] if self.measuring.get("explore") == "softmax" else 0.0
+        self.layout = self.measures.layout(GREEDY * self.has_regret, in_the_end, temperature)
         # The gauges that need a look at the table. Playing needs the run's live environment.
         self._probed = tuple(set(self.measures.gauges) - {"reward_rate", "cumulative_regret"})
         self._probes = bool(self._probed) or isinstance(problem, Stepped)
@@ -67,12 +70,22 @@ class ControlRunner(TabularRunner):
     def _exploration(self, space: Workspace) -> Exploration:
         epsilon, final = self.keys.get("epsilon", 0.0), self.keys.get("epsilon_final")
         if isinstance(epsilon, str):
-            power = schedule_power(epsilon)
-            return ByEpisode(power=power) if "k" in epsilon else ByVisit(power, space.visits)
+            power, scale = schedule_terms(epsilon)
+            if "k" in epsilon:
+                return ByEpisode(power=power, scale=scale)
+            return ByVisit(power, space.visits, scale)
         if final is None:
             return ByEpisode(epsilon, epsilon)
         schedule = ByStep if self.budget.by_steps else ByEpisode
         return schedule(epsilon, final, self.keys["epsilon_decay"])
+
+    def _preferences(self, space: Workspace) -> Preferences | None:
+        explore, chances = self.measuring.get("explore"), padded(space.table.shape[1])[None]
+        if explore == "ucb":
+            return Preferences(0.0, self.keys["bonus"], space.tries, chances)
+        if explore == "softmax":
+            return Preferences(self.keys["temperature"], 0.0, np.zeros((0, 0)), chances)
+        return None
 
     def _meter(self, runs: int) -> Meter:
         return self.measures.meter(runs)

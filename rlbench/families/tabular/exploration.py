@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rlbench.algorithms.schedules import inverse_power
+from rlbench.algorithms.schedules import falling
 from rlbench.arrays import Floats
 from rlbench.compiling import inlined, inlined_methods
 
@@ -14,16 +14,17 @@ def _linear(start: float, final: float, done: int, decay: int) -> float:
 
 @inlined_methods
 class ByEpisode(NamedTuple):
-    """From `start` to `final` over `decay` episodes or, given a power, 1/k**power."""
+    """From `start` to `final` over `decay` episodes or, given a power, `falling` with them."""
 
     start: float = 0.0
     final: float = 0.0
     decay: int = 1
     power: float = 0.0
+    scale: float = 1.0
 
     def begin_episode(self, run: Any) -> None:
         if self.power > 0:
-            run.epsilon = inverse_power(run.episode + 1.0, self.power)
+            run.epsilon = falling(run.episode + 1.0, self.power, self.scale)
         else:
             run.epsilon = _linear(self.start, self.final, run.episode, self.decay)
 
@@ -48,10 +49,11 @@ class ByStep(NamedTuple):
 
 @inlined_methods
 class ByVisit(NamedTuple):
-    """1/N**power, where N counts the choices in each state."""
+    """Is `falling` with the choices in each state."""
 
     power: float
     visits: Floats
+    scale: float = 1.0
 
     def begin_episode(self, run: Any) -> None:
         pass
@@ -59,7 +61,7 @@ class ByVisit(NamedTuple):
     def rate(self, run: Any, s: int, is_choice: bool) -> float:
         count = self.visits[s] + 1
         self.visits[s] += is_choice
-        return inverse_power(count, self.power)
+        return falling(count, self.power, self.scale)
 
 
 Exploration = ByEpisode | ByStep | ByVisit

@@ -13,7 +13,7 @@ from rlbench.engine.family import Asked, Family, Method
 from rlbench.engine.truth import policies_of
 from rlbench.envs.model import Log, Problem, Stepped
 from rlbench.errors import InputError
-from rlbench.families.tabular import CONTROL, PREDICTION
+from rlbench.families.tabular import CONTROL, EXPLORING, PREDICTION
 from rlbench.families.tabular.algorithm import Algorithm, builtin
 from rlbench.families.tabular.control import ControlRunner
 from rlbench.families.tabular.initial import file_contents, initial_table, is_initial_table
@@ -21,12 +21,7 @@ from rlbench.families.tabular.prediction import PredictionRunner
 from rlbench.families.tabular.runner import YIELDING, TabularRunner
 from rlbench.sources import digest
 
-EXPLORATION = ("epsilon", "epsilon_final", "epsilon_decay")
 _SHARED = ("gamma", "max_episode_steps", "record_every", "init", "episodes", "burn_in")
-_KEYS_OF_KIND = {
-    PREDICTION: (*_SHARED, "policy", "watch_state", "flip_at"),
-    CONTROL: (*_SHARED, *EXPLORATION, "watch_action", "regret"),
-}
 PLAIN_STEPS = 10_000  # so many steps of a log, in all of a method's runs, beat the compiler
 
 logger = logging.getLogger(__name__)
@@ -41,7 +36,7 @@ class TabularMethod(Method):
 
     def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
         keys = self._hyperparameters(asked)
-        names = [name for name in _KEYS_OF_KIND[self.aim] if name not in keys]
+        names = [name for name in self._keys_of_kind(asked) if name not in keys]
         if isinstance(problem, Log) and "policy" in names:
             names.remove("policy")  # whatever policy made the log is the one evaluated
         if "init" in names and is_initial_table(asked.config["init"]):
@@ -63,6 +58,17 @@ class TabularMethod(Method):
             raise InputError("episodes=0 leaves nothing to measure. Give 1 or more.")
         complete(problem, keys, self.node.get("ignores", {}))
         return keys
+
+    def _keys_of_kind(self, asked: Asked) -> tuple[str, ...]:
+        if self.aim == PREDICTION:
+            return *_SHARED, "policy", "watch_state", "flip_at"
+        return *_SHARED, *self._exploring(asked), "watch_action", "regret"
+
+    def _exploring(self, asked: Asked) -> tuple[str, ...]:
+        """`explore`, if it is set, and the keys of that way."""
+        if "explore" in asked.taken or asked.config.get("explore") is None:
+            return EXPLORING["epsilon_greedy"]
+        return "explore", *EXPLORING[self.values(["explore"], asked)["explore"]]
 
     def _hyperparameters(self, asked: Asked) -> dict[str, Any]:
         return self.values(self.algorithm.keys, asked)

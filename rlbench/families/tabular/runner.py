@@ -24,13 +24,14 @@ from rlbench.families.tabular import experience
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.drivers import Runs
 from rlbench.families.tabular.exploration import ByEpisode, Exploration
+from rlbench.families.tabular.preferences import Preferences
 from rlbench.families.tabular.simulator import Simulator
 from rlbench.families.tabular.updates import list_updates
 from rlbench.families.tabular.workspace import Workspace
 from rlbench.families.tabular.worlds import open_world
 
 # Measuring uses these keys unless a user's function has an argument of that name.
-YIELDING = ("steps", "measure", "eval_episodes", "eval_steps")
+YIELDING = ("steps", "measure", "eval_episodes", "eval_steps", "explore")
 
 Watcher = Callable[[Workspace, Any], None]
 
@@ -155,7 +156,8 @@ class TabularRunner(Runner):
         ):
 
             def arguments(run: Any) -> tuple[Any, ...]:
-                env = Simulator(world, run, counts, self._exploration(space), self.gamma, gauges)
+                schedule, rule = self._exploration(space), self._preferences(space)
+                env = Simulator(world, run, counts, schedule, self.gamma, gauges, rule)
                 return runs, env, space.table, tuple(space.arguments.values()), meter, *instruments
 
             given, reported = arguments(padded(1, RUN).view(np.recarray)[0]), tuple(self.reported)
@@ -170,6 +172,9 @@ class TabularRunner(Runner):
 
     def _exploration(self, space: Workspace) -> Exploration:
         return ByEpisode()
+
+    def _preferences(self, space: Workspace) -> Preferences | None:
+        return None
 
     def _is_sound(self, values: Floats) -> Bools:
         init = 0 if self.keys["init"] is None else self.keys["init"]

@@ -11,6 +11,13 @@ from rlbench.engine.meter import clear_episode, count_step
 from rlbench.engine.randomness import stream, uniform
 from rlbench.families.tabular.exploration import Exploration
 from rlbench.families.tabular.gauges import Gauges, NoGauges
+from rlbench.families.tabular.preferences import (
+    Preferences,
+    count_try,
+    preferred_action,
+    preferred_chance,
+    preferred_value,
+)
 from rlbench.families.tabular.worlds import Move, World
 
 GRID_ACTIONS = 4  # the compiler unrolls a loop over a constant, which saves a tenth of a step
@@ -26,6 +33,7 @@ class Simulator(NamedTuple):
     exploration: Exploration
     gamma: float
     gauges: Gauges | NoGauges = NoGauges()
+    preferences: Preferences | None = None  # with these, epsilon is 0
 
     def prepare(self, seed: int, episode: int, limit: int) -> None:
         run = self.run
@@ -49,7 +57,9 @@ class Simulator(NamedTuple):
                 raise ValueError("env.step() was called outside an episode: stop when it ends")
             raise IndexError("env.step() was given an action that this state does not have")
         self.gauges.before_step(run, a)
+        s = run.state
         s_next, r, terminated, truncated = self.world.move(run, a)
+        count_try(self.preferences, s, a)
         if run.steps == 0:
             run.first_action = a
         run.state = s_next
@@ -64,6 +74,8 @@ class Simulator(NamedTuple):
         ended = self.run.legal_actions == 0 and not self.run.truncated
         epsilon = self.exploration.rate(self.run, s, not ended)
         a = self.world.scripted_action(self.run)
+        if a < 0:
+            a = preferred_action(self.preferences, self, Q, s)
         if a >= 0:
             return a
         if uniform(self.run) < epsilon:
@@ -72,6 +84,15 @@ class Simulator(NamedTuple):
                 if self.world.allows(s, a):
                     return a
         return self.best_action(Q, s)
+
+    def preferred_value(self, Q: Floats, s: int) -> float:
+        return preferred_value(self.preferences, self, Q, s)
+
+    def chance(self, Q: Floats, s: int, a: int) -> float:
+        epsilon, count = self.epsilon(s), 0
+        for b in range(Q.shape[1]):
+            count += self.allows(s, b)
+        return epsilon / count + (1 - epsilon) * preferred_chance(self.preferences, self, Q, s, a)
 
     def greedy(self, Q: Floats, s: int) -> int:
         # Tries first without branches, which a processor mispredicts when tables alternate.

@@ -10,14 +10,10 @@ from rlbench.algorithms.schedules import Decay
 from rlbench.arrays import Floats, padded
 from rlbench.compiling import inlined_methods, making_arrays
 from rlbench.engine.block import Keys
+from rlbench.engine.keys import schedule_terms
 from rlbench.envs.model import Problem
 from rlbench.families.tabular import PREDICTION
 from rlbench.families.tabular.algorithm import Algorithm, is_estimate, is_table
-
-
-def schedule_power(schedule: str) -> float:
-    """The p of `1/N**p` or `1/k**p`."""
-    return float(schedule.partition("**")[2] or 1)
 
 
 @inlined_methods
@@ -72,6 +68,8 @@ class Workspace:
         self.estimates: list[Floats] = []  # the main table, then Q1, Q2 and their like
         self.table = self._estimate()
         self.visits = self._take(len(self.table))
+        if self._room.keys.get("explore") == "ucb":
+            self.tries = self._table()
         self.arguments: dict[str, Any] = {}
         for name, parameter in algorithm.parameters.items():
             key = name if name in self._room.keys else algorithm.meanings.get(name, name)
@@ -111,8 +109,8 @@ class Workspace:
         if name == "alpha" and isinstance(value, str):
             tables = max(1, sum(map(is_estimate, self._algorithm.parameters)))
             counts = self._take(tables * room.size).reshape(tables, -1)
-            width = room.size // room.shape[0]
-            return Decay(schedule_power(value), counts, width, padded(room.size))
+            width, (power, scale) = room.size // room.shape[0], schedule_terms(value)
+            return Decay(power, counts, width, padded(room.size), scale)
         if name == "alpha" and value is None:  # the setting has no use for it
             return 0.0
         if isinstance(annotation, type) and issubclass(annotation, IntEnum):

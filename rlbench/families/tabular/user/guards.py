@@ -74,7 +74,7 @@ def max_value(Q: Floats, s: int) -> float:
 
 @inlined
 def expected_value(Q: Floats, s: int, env: Any, policy: Floats | None = None) -> float:
-    """The mean of Q[s] under `policy`, or under the epsilon-greedy policy when there is none."""
+    """The mean of Q[s] under `policy`, or under the policy that acts when there is none."""
     if policy is not None:
         env.row_of(policy, s)
     return acting.expected_value(Q, env.row_of(Q, s), env, policy)
@@ -98,6 +98,13 @@ class GuardedEnv(NamedTuple):
 
     def epsilon_greedy(self, Q: Floats, s: int) -> int:
         return self.inner.epsilon_greedy(Q, self.row_of(Q, s))
+
+    def chance(self, Q: Floats, s: int, a: int) -> float:
+        is_legal = self.inner.allows(self.row_of(Q, s), _action(a, self.shape[1]))
+        return self.inner.chance(Q, s, a) if is_legal else 0.0
+
+    def preferred_value(self, Q: Floats, s: int) -> float:
+        return self.inner.preferred_value(Q, self.row_of(Q, s))
 
     def greedy(self, Q: Floats, s: int) -> int:
         return self.inner.greedy(Q, self.row_of(Q, s))

@@ -15,7 +15,7 @@ from rlbench.errors import InputError
 from rlbench.families import KEYS as EVERY_KEY
 from rlbench.families import QUANTITIES
 from rlbench.families.tabular import CONTROL, KEYS, experience
-from rlbench.families.tabular.method import EXPLORATION, TabularMethod
+from rlbench.families.tabular.method import TabularMethod
 from rlbench.families.tabular.user.algorithm import UserAlgorithm, frozen
 from rlbench.families.tabular.user.guards import USE_STEP_SIZE
 from rlbench.families.tabular.user.reporting import names_among
@@ -52,11 +52,22 @@ class UserMethod(TabularMethod):
             raise InputError(
                 f"algo={self.name} takes episodes as an argument, so it needs episodes=."
             )
-        # A control function may choose its actions without epsilon.
+        if self.aim != CONTROL:
+            return keys
         takes_it = "epsilon" in (*algorithm.keys, *algorithm.meanings.values())
-        is_kept = self.aim != CONTROL or takes_it or (asked.is_rerun and "epsilon" in asked.given)
+        exploring = self._exploring(asked)
+        if "epsilon" not in exploring:
+            if takes_it or "epsilon()" in algorithm.snapshot.attributes:
+                raise InputError(
+                    f"algo={self.name} works with epsilon itself, so it cannot follow "
+                    f"explore={keys['explore']}. Call env.epsilon_greedy(Q, s), which follows it, "
+                    "and expected_value(Q, s, env)."
+                )
+            self.values(exploring, asked)  # checks a temperature or a bonus that it takes too
+        # A control function may choose its actions without env's help.
+        is_kept = takes_it or (asked.is_rerun and exploring[0] in asked.given)
         if not (is_kept or explores_through_env(algorithm, problem, keys)):
-            for key in EXPLORATION:
+            for key in set(exploring) - set(algorithm.keys):
                 del keys[key]
         return keys
 
