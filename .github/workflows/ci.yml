@@ -12,10 +12,6 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     timeout-minutes: 40
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.14"]
     env:
       # The CPU build of torch, which is far smaller than the default one.
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
@@ -25,5 +21,5 @@ jobs:
           fetch-depth: 0  # pip cannot install from a shallow clone
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: .ci/run

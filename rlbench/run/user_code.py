@@ -61,7 +61,8 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     ) -> importlib.machinery.ModuleSpec | None:
         if name in self._sent:
             # Under the driver's path, so that a shared disk gives it the files beside it.
-            return importlib.util.spec_from_file_location(name, self._sent[name][0], loader=self)
+            loader: Any = self  # the stubs still ask for load_module, which Python has dropped
+            return importlib.util.spec_from_file_location(name, self._sent[name][0], loader=loader)
         if any(known.startswith(f"{name}.") for known in self._sent):  # a namespace package
             found = importlib.machinery.PathFinder.find_spec(name, path)
             return found or importlib.machinery.ModuleSpec(name, None, is_package=True)
