@@ -12,6 +12,8 @@ CONFIGS = {
     file.stem: OmegaConf.to_container(OmegaConf.load(file).env)
     for file in sorted((CONF / "env").glob("*.yaml"))
 }
+KINDS = {file.stem: OmegaConf.load(file).algo.kind for file in sorted(CONF.glob("algo/*.yaml"))}
+TABULAR = [name for name, kind in KINDS.items() if kind in ("prediction", "control")]
 
 
 def load(env, **options):

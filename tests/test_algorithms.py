@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mdps import mdp_from, mdps, random_mdp, random_policy
+from problems import TABULAR
 
 from rlbench import exact
 from rlbench.algorithms import off_policy, prediction
@@ -18,9 +19,7 @@ from rlbench.algorithms.traces import Traces
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request, from_overrides
 from rlbench.engine import sums
-from rlbench.sources import CONF
 
-TABULAR = sorted(file.stem for file in (CONF / "algo").glob("*.yaml") if file.stem != "dqn")
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 gammas, limits = st.sampled_from([0.5, 0.9, 1.0]), st.sampled_from([2, 5, 1000])
 

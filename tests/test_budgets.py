@@ -7,16 +7,15 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
+from problems import TABULAR
 
 import rlbench
 from rlbench import InputError, exact
-from rlbench.configure.compose import Composer
 from rlbench.engine import greedy_return
 from rlbench.envs.catalog import load_problem
 from rlbench.envs.grids import cliff_walking
 
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
-TABULAR = [name for name in Composer().choices("algo") if name != "dqn"]
 DQN = {"algo": "dqn", "learning_starts": 4, "hidden": [4], "batch_size": 4}
 CONTROL = [{"algo": "q_learning"}, pytest.param(DQN, marks=needs_torch)]
 EVERYTHING = ["eval_return", "q_rms", "cumulative_regret"]

@@ -64,8 +64,11 @@ class Layout:
     truth: tuple[tuple[str, str, float], ...] = ()  # (metric, label, value): exact lines to draw
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # tighter than declared
     burn_in: int = 0
-    has_variance: bool = True  # False where it is infinite, or lies in runs too rare to be seen
+    has_variance: bool = (
+        True  # False where it is 0 or infinite, or lies in runs too rare to be seen
+    )
     has_weights: bool = False
+    ends_at: str = ""  # if runs may stop early: the score that says where. Curves are held after it
 
     @cached_property
     def scores(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rlbench.engine.keys import spelled
 from rlbench.engine.quantities import split
-from rlbench.families import QUANTITIES, quantity
+from rlbench.families import AXES, QUANTITIES, quantity
 from rlbench.printing import Table
 from rlbench.report.groups import (
     abridgement,
@@ -82,7 +82,8 @@ def format_updates(updates: pd.DataFrame, keys: Sequence[str]) -> str:
     rows = updates.head(MOST_UPDATES)
     names = [key for key in keys if updates[key].nunique() > 1]
     names += ["table"] * (not rows["table"].isin(["V", "Q"]).all())
-    names += ["episode", "step", "state", *["action"] * bool(rows["action"].notna().any())]
+    names += [*(axis for axis in AXES if axis in rows and axis != "step"), "step", "state"]
+    names += ["action"] * bool(rows["action"].notna().any())
     numbers = ["target", "error", "before", "after"]
     cells = [rows[name].map(spelled, na_action="ignore") for name in names]
     cells += [rows[name].map(lambda value: number(value, 6), "ignore") for name in numbers]
@@ -200,6 +201,8 @@ def _share(score: Score) -> str:
         near = float(f"{100 * min(share, 1 - share):.1g}")
         return f"{near if share < 0.5 else 100 - near:.12g}"
 
+    if math.isnan(score.ci_low):
+        return f"{percent(score.mean)}%"
     mean, low, high = map(percent, score[:3])
     return f"{mean}% [{low}, {high}]"
 

@@ -51,11 +51,12 @@ class Frames:
 
     def curves(self) -> pd.DataFrame:
         def piece(outcome: Gathered) -> dict[str, Any]:
-            layout = outcome.layout
+            layout, points = outcome.layout, outcome.points
+            reached = np.tile(np.arange(len(layout.points)) < len(points), len(layout.metrics))
             return {
-                layout.axis: np.tile(layout.points, len(layout.metrics)),
-                "metric": np.repeat(np.array(layout.metrics, object), len(layout.points)),
-                **_estimates(outcome),
+                layout.axis: np.tile(points, len(layout.metrics)),
+                "metric": np.repeat(np.array(layout.metrics, object), len(points)),
+                **{name: column[reached] for name, column in _estimates(outcome).items()},
             }
 
         columns = (*self._axes, "metric", *Score._fields)
@@ -120,7 +121,9 @@ class Frames:
             for index, updates in enumerate(self._updates)
             for update in updates
         ]
-        return self._from_rows(rows, ("seed", *Update._fields))
+        # A method that plays no episodes counts along its own axis.
+        counted = self._axes[0] if len(self._axes) == 1 and self._axes != ["step"] else "episode"
+        return self._from_rows(rows, ("seed", counted, *Update._fields[1:]))
 
     def _from_rows(self, rows: list[tuple[Any, ...]], columns: tuple[str, ...]) -> pd.DataFrame:
         data = pd.DataFrame(
@@ -136,14 +139,15 @@ class Frames:
         pieces: list[Piece] = []
         rows = 0
         for index, outcome in enumerate(self._outcomes):
-            layout = outcome.layout
+            layout, points = outcome.layout, outcome.points
             for seeds, history in outcome.by_seed("history"):
                 if rows >= CHUNK_ROWS:
                     yield self._table(pieces, columns)
                     pieces, rows = [], 0
-                piece = {name: history[:, m].ravel() for m, name in enumerate(layout.metrics)}
-                piece["seed"] = np.repeat(seeds, len(layout.points))
-                piece[layout.axis] = np.tile(layout.points, len(seeds))
+                reached = history[..., : len(points)]
+                piece = {name: reached[:, m].ravel() for m, name in enumerate(layout.metrics)}
+                piece["seed"] = np.repeat(seeds, len(points))
+                piece[layout.axis] = np.tile(points, len(seeds))
                 pieces.append((index, piece))
                 rows += len(piece["seed"])
         yield self._table(pieces, columns)

@@ -69,6 +69,15 @@ class Gathered:
         assert self._value_sums is not None
         return sums.moments(self._value_sums, len(self.seeds))
 
+    @cached_property
+    def points(self) -> Ints:
+        """Those of the layout, up to where the last run stopped."""
+        layout = self.layout
+        if not layout.ends_at or self.errors:
+            return layout.points
+        end = int(self.scores[:, layout.scores.index(layout.ends_at)].max())
+        return np.append(layout.points[layout.points < end], end)
+
     def limits(self, name: str) -> tuple[float, float]:
         """Of a metric or a score."""
         return self.layout.limits.get(split(name)[1], quantity(name).limits)

@@ -68,7 +68,7 @@ def summarise(setting: dict[str, Any], outcome: Gathered) -> Summary:
 def _interval(outcome: Gathered, score: str, runs: Floats) -> Ends:
     layout, mean = outcome.layout, runs.mean()
     about, (kind, metric) = quantity(score), split(score)
-    if is_share(score):
+    if is_share(score) and layout.has_variance:
         return share_interval(mean, len(runs))
     # Cut episodes come in clusters, so a few runs with any say little.
     is_rare = about.is_count and np.count_nonzero(runs) < min(MANY, len(runs))
