@@ -1,4 +1,4 @@
-"""Learned values beside exact ones: as maps for a grid, and otherwise as points."""
+"""Learned values beside exact ones: as maps for a grid or a plane, and otherwise as points."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -25,6 +25,7 @@ from rlbench.report.groups import (
     trouble,
     varying_keys,
 )
+from rlbench.report.planes import Plane, draw_choices, draw_plane, plane_of
 from rlbench.report.style import MARKERS, literal
 from rlbench.report.sweep.charts import (
     PANEL,
@@ -73,7 +74,9 @@ def _charts(group: list[Summary], named: list[str], grid: GridMap | None) -> Ite
     keys = telling_keys(group, varying_keys(group))
     note = abridgement(len(chosen), group) if len(chosen) < len(group) else ""
     entries = shown[0][1].entries
-    if grid is None:
+    is_flat = grid is None and len(entries.exact) > MOST_NAMED
+    plane = plane_of(entries.states) if is_flat else None
+    if grid is None and plane is None:
         is_named = len(entries.exact) <= MOST_NAMED
         panels = 2 if is_named and len(entries.exact) > 12 else 1
         size = beside_legend(panels, [legend_label(summary, keys) for summary in chosen])
@@ -82,6 +85,16 @@ def _charts(group: list[Summary], named: list[str], grid: GridMap | None) -> Ite
         return
     maps = [(legend_label(s, keys), v.entries, v.mean) for s, v in shown]
     maps += _exact_maps(shown)
+    sound = not all(map(trouble, chosen))
+    scaled = [one for one, (s, _) in zip(maps, shown, strict=False) if not trouble(s) or not sound]
+    span = finite([list(_by_state(*one[1:]).values()) for one in scaled + maps[len(shown) :]])
+    limits = (span.min(), span.max()) if len(span) else None  # of the colours
+    title = title_of(chosen, named, note, intervals=False)
+    if plane:
+        size = (3.0 * len(maps) + 1.2, 3.3 if entries.actions is None else 6.0)
+        yield Chart(title, partial(_draw_planes, plane, maps, limits), size)
+        return
+    assert grid
     height, width = len(grid["rows"]), len(grid["rows"][0])
     has_arrows = entries.actions is not None and max(height, width) <= MOST_WITH_ARROWS
     # Wide maps go one below the other, and the others side by side.
@@ -92,10 +105,7 @@ def _charts(group: list[Summary], named: list[str], grid: GridMap | None) -> Ite
         max(6.0, columns * max(2.2, inches * width) + 1.1),
         rows * (inches * height + 0.4 + 0.4 * bool(grid["wind"])) + 0.7,
     )
-    sound = not all(map(trouble, chosen))
-    scaled = [one for one, (s, _) in zip(maps, shown, strict=False) if not trouble(s) or not sound]
-    draw = partial(_draw_maps, grid, maps, scaled + maps[len(shown) :], has_arrows, is_wide)
-    yield Chart(title_of(chosen, named, note, intervals=False), draw, size)
+    yield Chart(title, partial(_draw_maps, grid, maps, limits, has_arrows, is_wide), size)
 
 
 def _exact_maps(shown: Shown) -> list[Map]:
@@ -122,14 +132,11 @@ def _by_state(entries: Entries, values: Floats) -> dict[str, float]:
 def _draw_maps(
     grid: GridMap,
     maps: list[Map],
-    scaled: list[Map],
+    limits: tuple[float, float] | None,
     has_arrows: bool,
     is_wide: bool,
     part: SubFigure,
 ) -> None:
-    """The colours span the values of `scaled`."""
-    span = finite([list(_by_state(*one[1:]).values()) for one in scaled])
-    limits = (span.min(), span.max()) if len(span) else None
     shape = (len(maps), 1 + has_arrows)
     panels = part.subplots(*shape[:: 1 if is_wide else -1], squeeze=False)
     for (title, entries, values), row in zip(maps, panels if is_wide else panels.T, strict=True):
@@ -143,6 +150,23 @@ def _draw_maps(
             draw_policy(row[1], grid, policy, color=mpl.rcParams["text.color"])
     name = "State value" if maps[0][1].actions is None else "Highest action value"
     part.colorbar(image, ax=panels, label=name, shrink=0.8, aspect=30)
+
+
+def _draw_planes(
+    plane: Plane, maps: list[Map], limits: tuple[float, float] | None, part: SubFigure
+) -> None:
+    policies = [
+        greedy_actions(entries.states, entries.actions, values)
+        for _, entries, values in maps
+        if entries.actions is not None
+    ]
+    panels = part.subplots(1 + bool(policies), len(maps), squeeze=False)
+    for axes, (title, entries, values) in zip(panels[0], maps, strict=True):
+        axes.set_title(title, fontsize="small")
+        image = draw_plane(axes, plane, _by_state(entries, values), clim=limits)
+    part.colorbar(image, ax=panels[0], label="Highest action value" if policies else "State value")
+    if policies:
+        draw_choices(part, panels[1], plane, policies)
 
 
 def _draw_points(shown: Shown, keys: list[str], part: SubFigure) -> None:
