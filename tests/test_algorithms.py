@@ -159,12 +159,15 @@ def test_compiled_equals_uncompiled(algo):
         np.testing.assert_allclose(compiled.value_sums[0], plain.value_sums[0], rtol=1e-12)
 
 
-@pytest.mark.parametrize("algo", TABULAR)
+# A model of last outcomes is wrong where they are random, so test_planning.py has the planners.
+@pytest.mark.parametrize("algo", [a for a in TABULAR if not a.startswith(("dyna", "prioritized"))])
 @pytest.mark.parametrize("seed", range(3))
 def test_learners_approach_the_exact_values(algo, seed):
     mdp = random_mdp(seed, states=4)
     mdp = dataclasses.replace(mdp, policies={"target": random_policy(mdp, seed)})
     keys = {"gamma": 0.8, "alpha": 0.002, "episodes": 60_000, "epsilon": 0.5}
+    if algo == "off_policy_mc_control":  # the weights of long episodes have a heavy tail
+        keys["max_episode_steps"] = 5
     if setting_for(algo).keys.get("policy"):
         keys["policy"] = "target"
     expected = runner(algo, mdp, **keys).layout.entries.exact
@@ -172,9 +175,13 @@ def test_learners_approach_the_exact_values(algo, seed):
         "q_learning",
         "double_q",
         "off_policy_sarsa",
+        "off_policy_mc_control",
+        "q_lambda",
     ):
         expected = exact.best_soft_q(mdp, 0.8, 0.5)[mdp.legal]  # what on-policy control aims at
-    entries_a_state = mdp.action_counts if "epsilon" in setting_for(algo).keys else mdp.legal[:, 0]
+    entries_a_state = (
+        mdp.action_counts if setting_for(algo).method.aim == "control" else mdp.legal[:, 0]
+    )
     reached = np.repeat(exact.reachable(mdp), entries_a_state)
     # A step size of 0.002 leaves noise of about 0.04 a run, and so 0.015 in the mean of 8.
     assert learned(algo, mdp, 8, **keys)[reached] == pytest.approx(expected[reached], abs=0.07)
@@ -193,10 +200,10 @@ def test_expected_sarsa_learns_the_values_of_a_given_policy():
     )
 
 
-@pytest.mark.parametrize("algo", [algo for algo in TABULAR if algo != "batch_mc"])
+@pytest.mark.parametrize("algo", sorted({*TABULAR} - {"batch_mc", "off_policy_mc_control"}))
 def test_a_time_limit_is_no_termination(algo):
     loop = mdp_from([("s", "stay", "s", 1, 1, False)])
-    keys = {"gamma": 0.9, "alpha": 0.2, "max_episode_steps": 5, "episodes": 2000}
+    keys = {"gamma": 0.9, "alpha": 0.2, "max_episode_steps": 5, "episodes": 2000, "theta": 0.0}
     assert learned(algo, loop, **keys) == pytest.approx([10])
     run = runner(algo, loop, **keys)
     assert (

@@ -52,10 +52,12 @@ def rule(temperature, bonus, tries):
 @np.errstate(over="ignore")
 def test_choices_their_chances_and_their_mean_value_follow_the_formula(env, weights):
     chances = np.divide(weights, sum(weights))
-    assert [env.chance(Q, 0, a) for a in range(3)] == pytest.approx(chances)
     assert expected_value(Q, 0, env, None) == pytest.approx(chances @ Q[0, :3])
-    drawn = np.bincount([env.epsilon_greedy(Q, 0) for _ in range(2000)], minlength=3)
-    assert drawn / 2000 == pytest.approx(chances, abs=0.045)  # four standard errors
+    drawn, told = zip(*(env.action_and_chance(Q, 0) for _ in range(2000)), strict=True)
+    assert told == pytest.approx(chances[list(drawn)])
+    assert np.bincount(drawn, minlength=3) / 2000 == pytest.approx(
+        chances, abs=0.045
+    )  # four standard errors
 
 
 def test_softmax_earns_its_exact_line_and_ucb_tries_every_action_first():

@@ -209,7 +209,11 @@ def test_a_right_solution_passes(solution, name):
     assert bool(result.notes) == (name in ("mc_backward", "lambda_return", "off_td"))
 
 
-@pytest.mark.parametrize("node", [n for n in NODES if n["kind"] != "dqn"], ids=lambda n: n["name"])
+@pytest.mark.parametrize(
+    "node",
+    [n for n in NODES if n["kind"] != "dqn" and n.get("verifiable", True)],
+    ids=lambda n: n["name"],
+)
 def test_every_built_in_passes_against_itself(node):
     result = rlbench.verify(builtin(node["kind"], node["function"]).function, node["name"])
     assert result and not result.notes, result

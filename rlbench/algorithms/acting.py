@@ -16,14 +16,17 @@ class Env(Protocol):
     def reset(self) -> int:
         """Start the episode, and give its first state."""
 
+    def reset_at(self, s: int) -> None:
+        """Start the episode in `s`, which only a problem with a transition table can."""
+
     def step(self, a: int) -> tuple[int, float, bool, bool]:
         """Take an action, and give `s_next, r, terminated, truncated`."""
 
     def epsilon_greedy(self, Q: Floats, s: int) -> int:
         """The action to take next, by `explore`. In a log, it is the action that was recorded."""
 
-    def chance(self, Q: Floats, s: int, a: int) -> float:
-        """The probability that the next choice in `s` is the legal action `a`."""
+    def action_and_chance(self, Q: Floats, s: int) -> tuple[int, float]:
+        """As `epsilon_greedy`, and the probability that it had of choosing that action."""
 
     def preferred_value(self, Q: Floats, s: int) -> float:
         """The mean value of a choice that epsilon leaves alone: the max, or softmax's or UCB's."""
@@ -85,11 +88,18 @@ def play(Q: Floats, env: Env) -> tuple[Ints, Ints, Floats, bool]:
         s, r, terminated, truncated = env.step(a)
         a = 0 if terminated else env.epsilon_greedy(Q, s)
         steps.append((s, a, r))
+    states, actions, rewards = columns(steps)
+    return states, actions, rewards, terminated
+
+
+@inlined
+def columns(steps: list[tuple[int, int, float]]) -> tuple[Ints, Ints, Floats]:
+    """From each S_t and A_t with the reward that led there."""
     states, actions = np.empty(len(steps), np.int64), np.empty(len(steps), np.int64)
     rewards = np.empty(len(steps))
     for t in range(len(steps)):
         states[t], actions[t], rewards[t] = steps[t]
-    return states, actions, rewards[1:], terminated
+    return states, actions, rewards[1:]
 
 
 @inlined

@@ -7,7 +7,10 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from rlbench.arrays import Floats
+import numpy as np
+
+from rlbench.arrays import Floats, Ints
+from rlbench.compiling import inlined
 from rlbench.envs.model import Problem
 
 
@@ -21,6 +24,24 @@ class Room(NamedTuple):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    def floats(self, *shape: int) -> Floats:
+        return self.take(math.prod(shape)).reshape(shape)
+
+    def ints(self, *shape: int) -> Ints:
+        return self.floats(*shape).view(np.int64)
+
 
 def is_memory(annotation: Any) -> bool:
     return isinstance(annotation, type) and hasattr(annotation, "new")
+
+
+@inlined
+def packed(s: int, a: int) -> int:
+    """One number for a state and an action, which is never 0 and unpacks without a division."""
+    return (s + 1) << 32 | a
+
+
+@inlined
+def unpacked(pair: int) -> tuple[int, int]:
+    """0 gives the state -1."""
+    return (pair >> 32) - 1, pair & 0xFFFFFFFF

@@ -32,6 +32,8 @@ from rlbench.exact.greedy import shortfalls
 EVAL_EPISODES = 16
 # Greedy policies often loop early on, so evaluation needs a limit where the problem sets none.
 MDP_CAPS, STEPPED_CAP = (1000, 10_000), 10_000
+# The gauges that follow from the steps taken, without a look at what was learnt.
+FROM_STEPS = ("reward_rate", "cumulative_regret", "optimal_share", "cumulative_reward")
 
 
 class Measures:
@@ -39,6 +41,7 @@ class Measures:
 
     `per_episode` are further metrics of each episode. A family that `evaluates` always has the
     curve of eval_return. With a `target` policy, Q estimates its values rather than q*.
+    Episodes that may start anywhere have no exact returns.
     """
 
     def __init__(
@@ -48,7 +51,10 @@ class Measures:
         per_episode: tuple[str, ...] = (),
         evaluates: bool = False,
         target: truth.PolicyName | None = None,
+        more_gauges: tuple[str, ...] = (),
+        starts_anywhere: bool = False,
     ) -> None:
+        self._starts_anywhere = starts_anywhere
         self.problem, self.gamma, self._target = problem, keys["gamma"], target
         self.budget, self.limit = budget_of(keys), time_limit(keys)
         self.is_stream, self._per_episode = is_stream(problem, keys), per_episode
@@ -67,7 +73,7 @@ class Measures:
         self.is_open_ended = is_capped and isinstance(problem, Stepped)
 
         wanted = {*(keys.get("measure") or ()), *["eval_return"] * evaluates}
-        for metric in sorted(wanted):
+        for metric in sorted(wanted - {"cumulative_reward"}):
             if not isinstance(problem, Mdp | Stepped if metric == "eval_return" else Mdp):
                 raise InputError(f"measure={metric} needs a finite MDP with a transition table.")
         self.watched = watched_state(problem, keys)
@@ -77,6 +83,7 @@ class Measures:
             *filter(wanted.__contains__, COSTLY),
             *["estimate"] * (self.watched >= 0),
             *["squared_error"] * (self.watched >= 0 and math.isfinite(self._watched_truth())),
+            *more_gauges,
         )
         is_sampled = evaluates or ("eval_return" in wanted and not self.is_exact)
         size = self.budget.size
@@ -84,10 +91,10 @@ class Measures:
         usual = step_spacing(size, fewest) if self.budget.by_steps else -(-size // POINTS)
         every = keys["record_every"] or (-(-size // EVALUATIONS) if is_sampled else usual)
         self.points = recorded_points(min(every, size) if self.budget.by_steps else 1, size, every)
-        # Mean reward rates begin at these, so they are read whatever record_every is.
+        # Mean rates begin at these, so they are read whatever record_every is.
         starts = [start for start in (self.budget.burn_in, self.budget.early) if start]
         self.marks: Ints = self.points if self.gauges else self.points[-1:]
-        if self.budget.by_steps and starts:
+        if starts and (self.budget.by_steps or "optimal_share" in wanted):
             self.marks = np.union1d(self.points, starts)
 
     @property
@@ -96,8 +103,8 @@ class Measures:
 
     @property
     def gaps(self) -> Floats | None:
-        """v*(s) - q*(s, a), if regret is measured."""
-        if "cumulative_regret" not in self.gauges:
+        """v*(s) - q*(s, a), if a metric needs them."""
+        if not {"cumulative_regret", "optimal_share"} & set(self.gauges):
             return None
         assert isinstance(self.problem, Mdp)
         return shortfalls(self.problem, truth.optimal_q(self.problem, self.gamma))[1]
@@ -125,13 +132,15 @@ class Measures:
                 # A long episode covers more steps, so only a return that never varies carries over.
                 found = truth.return_lines(problem, self.gamma, 0.0, longest)
                 lines += [line for line in found if line[1] == truth.OPTIMAL]
+            lines = [] if self._starts_anywhere else lines
             lines += truth.evaluation_lines(problem, self.gamma, self.eval_steps)
         if "squared_error" in metrics:
             lines.append(("estimate", "exact", self._watched_truth()))
         evaluated = longest if self.is_open_ended else self.eval_steps
         limits = {"eval_return": truth.return_range(problem, 1.0, evaluated)}
         for metric, discount in zip(EPISODIC, (1.0, self.gamma), strict=False):
-            limits[metric] = truth.return_range(problem, discount, longest)
+            if not self._starts_anywhere:
+                limits[metric] = truth.return_range(problem, discount, longest)
         limits |= {"episode_length": (1.0, longest), "reward_rate": truth.reward_range(problem)}
         return Layout(
             axis=self.budget.axis,
@@ -195,24 +204,30 @@ class Measures:
         scores: Mapping[str, Floats],
         **rest: Any,
     ) -> Block:
-        """`readings` are by run and mark: each gauge, with the reward so far for reward_rate."""
+        """`readings` are by run and mark: each gauge, with the reward so far for reward_rate and
+        the optimal steps so far for optimal_share. Under a budget of episodes, that needs `steps`.
+        """
         held = meter.tallies.shape[1]
         found = scores_from(meter, (*EPISODIC, *self._per_episode)) | dict(scores)
         is_same = len(self.marks) == len(self.points)  # a slice copies nothing
         recorded = slice(None) if is_same else self.marks.searchsorted(self.points)
         for m, gauge in enumerate(self.gauges, held):
-            curve = readings[gauge][:, recorded]
-            if gauge != "reward_rate":
+            curve = readings["reward_rate" if gauge == "cumulative_reward" else gauge][:, recorded]
+            if gauge not in ("reward_rate", "optimal_share"):
                 meter.curves[:, m] = curve
-            else:
-                rate = meter.curves[:, m]
-                rate[:, 0] = curve[:, 0]
-                np.subtract(curve[:, 1:], curve[:, :-1], out=rate[:, 1:])
-                rate /= np.diff(self.points, prepend=0).astype(float)
-                for span, start in (("mean", self.budget.burn_in), ("late", self.budget.early)):
-                    before = readings[gauge][:, self.marks.searchsorted(start)] if start else 0
-                    earned = readings[gauge][:, -1] - before
-                    found[f"{span}_{gauge}"] = earned / (self.budget.size - start)
+                continue
+            steps = self.marks.astype(float) if self.budget.by_steps else readings["steps"]
+            rate = meter.curves[:, m]
+            rate[:, 0] = curve[:, 0]
+            np.subtract(curve[:, 1:], curve[:, :-1], out=rate[:, 1:])
+            rate /= np.diff(steps[..., recorded], prepend=0)
+            for span, start in (("mean", self.budget.burn_in), ("late", self.budget.early)):
+                mark = self.marks.searchsorted(start)
+                gain, length = (
+                    total[..., -1] - (total[..., mark] if start else 0)
+                    for total in (readings[gauge], steps)
+                )
+                found[f"{span}_{gauge}"] = gain / length
         return layout.block(
             seeds, meter.curves, raw, found, late_extremes=late_extremes(meter), **rest
         )

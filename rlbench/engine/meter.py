@@ -32,6 +32,7 @@ RUN = np.dtype(
         ("clock", "i8"),
         ("earned", "f8"),
         ("regret", "f8"),
+        ("optimal_steps", "i8"),
         ("measured", "i8"),  # how much of the budget
         ("point", "i8"),  # the next to record
         ("mark", "i8"),  # the next at which to read the gauges
@@ -78,6 +79,7 @@ class Meter(NamedTuple):
     def begin_run(self, run: Any, index: int) -> None:
         run.index, run.episode, run.clock, run.earned, run.regret = index, 0, 0, 0.0, 0.0
         run.measured, run.point, run.mark, run.is_new = 0, 0, 0, True
+        run.optimal_steps = 0
 
     def spent(self, run: Any) -> int:
         spent: int = run.clock if self.by_steps else run.episode

@@ -18,9 +18,10 @@ class Quantity(NamedTuple):
     spans: tuple[str, ...] = ()  # for a metric: which of its scores the terminal shows
     note: str = ""  # under the terminal's table
     covered_by: str = ""  # a score that says enough in its place, unless this one has a curve
+    stands_in_for: str = ""  # the terminal shows it only where that metric says nothing
     falls_like: str = ""  # a metric whose worst late value shows how far a rare run may fall
     exact: str = ""  # the title of its exact lines in the terminal
-    priority: int = 0  # settings are ranked by their metric of the highest priority above 0
+    priority: float = 0  # settings are ranked by their metric of the highest priority above 0
     log_beyond: float = math.inf  # if never negative: the ratio past which its axis is logarithmic
     is_share: bool = False  # each value is 0 or 1
     is_noisy: bool = False  # each value is a single episode's
@@ -34,7 +35,7 @@ _STEADY = ("late", "mean")
 
 EPISODIC = ("episode_return", "discounted_return", "episode_length")  # of every control method
 # The curves that `measure=` turns on.
-COSTLY = ("eval_return", "q_rms", "cumulative_regret")
+COSTLY = ("eval_return", "q_rms", "cumulative_regret", "cumulative_reward", "optimal_share")
 GREEDY = ("greedy_optimal", "greedy_terminates", "greedy_regret")  # of a final table
 
 QUANTITIES = {
@@ -66,10 +67,17 @@ QUANTITIES = {
         heading="discounted",
         spans=_STEADY,
         exact="Exact discounted return",
+        priority=2.5,
         is_noisy=True,
     ),
     "episode_length": Quantity(
-        "the steps of each episode", label="Steps per episode", log_beyond=15, is_noisy=True
+        "the steps of each episode",
+        label="Steps per episode",
+        heading="steps",
+        spans=_STEADY,
+        stands_in_for="episode_return",
+        log_beyond=15,
+        is_noisy=True,
     ),
     "reward_rate": Quantity(
         "under steps=, the mean reward a step since the last recorded point",
@@ -94,6 +102,18 @@ QUANTITIES = {
         POSITIVE,
         heading="cumulative regret",
         spans=("final",),
+    ),
+    "cumulative_reward": Quantity(
+        "the sum of the rewards so far", "higher", heading="cumulative reward", spans=("final",)
+    ),
+    "optimal_share": Quantity(
+        "the share of the steps since the last recorded point whose action was optimal",
+        "higher",
+        (0.0, 1.0),
+        label="Share of optimal actions",
+        heading="optimal actions",
+        spans=_STEADY,
+        exact="Exact share of optimal actions",
     ),
     "rms": Quantity(
         "the error of V against the exact values",

@@ -241,9 +241,12 @@ def can_end(mdp: Mdp) -> bool:
     return bool(table_of(mdp).stop.reshape(mdp.legal.shape)[reachable(mdp)].any())
 
 
+def has_certain_outcomes(mdp: Mdp) -> bool:
+    return bool(len(mdp.reward) == mdp.legal.sum() and not mdp.reward_sd.any())
+
+
 def is_deterministic(mdp: Mdp) -> bool:
-    is_certain = len(mdp.reward) == mdp.legal.sum() and not mdp.reward_sd.any()
-    return bool(is_certain and (mdp.start == 1).any())
+    return has_certain_outcomes(mdp) and bool((mdp.start == 1).any())
 
 
 @_cached

@@ -74,7 +74,7 @@ def is_share(name: str) -> bool:
     return quantity(name).is_share and split(name)[0] in ("", "final")
 
 
-def ranking_metrics(scores: Collection[str]) -> dict[str, int]:
+def ranking_metrics(scores: Collection[str]) -> dict[str, float]:
     """The metrics that can rank settings with these scores, each with its priority.
 
     Those with a mean over the run come first. A learner may show only what it ends with.

@@ -33,10 +33,24 @@ def common_scores(group: Sequence[Summary]) -> set[str]:
 
 
 def is_repeat(metric: str, group: Sequence[Summary]) -> bool:
-    """Whether it says nothing new: the discounted return at gamma 1, or a stream's one episode."""
-    if metric == "discounted_return" and all(s.setting.get("gamma") == 1 for s in group):
+    """Whether it says nothing new: the discounted return at gamma 1, a stream's one episode, a
+    bandit's episodes of one step, or the return in a maze that pays the same for any way out.
+    """
+    is_undiscounted = all(summary.setting.get("gamma") == 1 for summary in group)
+    if metric == "discounted_return" and is_undiscounted:
         return True
+    if metric == "episode_length" and _constant(metric, group) == 1:
+        return True
+    if metric == "episode_return" and _constant(metric, group) is not None and not is_undiscounted:
+        return _constant("discounted_return", group) is None or all(map(_is_stream, group))
     return metric in EPISODIC and all(map(_is_stream, group))
+
+
+def _constant(metric: str, group: Sequence[Summary]) -> float | None:
+    """The mean that every run of every setting has, if there are several runs and they agree."""
+    scores = [summary.scores.get(f"mean_{metric}") for summary in group]
+    means = {score.mean if score and score.run_sd == 0 else None for score in scores}
+    return means.pop() if len(means) == 1 else None
 
 
 def _is_stream(summary: Summary) -> bool:

@@ -142,7 +142,10 @@ def _scores(group: list[Summary]) -> list[str]:
     scores = []
     for name in dict.fromkeys([*QUANTITIES, *own]):
         about = quantity(name)
-        if about.heading and not _is_covered(name, present) and not is_repeat(name, group):
+        is_wanted = about.heading and (
+            not about.stands_in_for or is_repeat(about.stands_in_for, group)
+        )
+        if is_wanted and not _is_covered(name, present) and not is_repeat(name, group):
             has_late = f"late_{name}" in present  # format 1 has none
             spans = (span if has_late or span != "late" else "final" for span in about.spans)
             scores += [f"{span}_{name}" for span in spans] or [name]

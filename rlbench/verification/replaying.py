@@ -3,11 +3,11 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from rlbench.algorithms.acting import pairs, play
+from rlbench.algorithms.acting import Env, pairs, play
 from rlbench.arrays import Bools, Floats
 from rlbench.engine.block import Update
 from rlbench.families.tabular import PREDICTION
@@ -79,11 +79,6 @@ class _Replay:
         return Q[s].max()
 
     preferred_value = max_value
-
-    def chance(self, Q: Floats, s: int, a: int) -> Any:
-        is_greedy = Q[s] == Q[s].max()
-        greedy_share = is_greedy[a] / is_greedy.sum()
-        return self.exploration / self.actions + (1 - self.exploration) * greedy_share
 
     def allows(self, s: int, a: int) -> bool:
         return True
@@ -184,7 +179,7 @@ class _Learner:
             self.rule(space.table, env, **own)
         else:  # a prediction rule, on state-action pairs
             flat = {k: v.ravel() if isinstance(v, np.ndarray) else v for k, v in own.items()}
-            states, actions, *rest = play(space.table, env)
+            states, actions, *rest = play(space.table, cast(Env, env))
             visited = pairs(space.table, states, actions)
             self.rule(space.table.ravel(), visited, actions[:-1], *rest, **flat)
 

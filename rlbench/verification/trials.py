@@ -256,6 +256,7 @@ def built_ins(*configs: Any) -> tuple[dict[str, Algorithm], Config]:
     composer = Composer(*configs)
     nodes = {name: composer.compose(("algo", name))["algo"] for name in composer.choices("algo")}
     tabular = {name: node for name, node in nodes.items() if node["kind"] in FAMILY.kinds}
+    tabular = {name: node for name, node in tabular.items() if node.get("verifiable", True)}
     methods = {name: builtin(node["kind"], node["function"]) for name, node in tabular.items()}
     return methods, composer.compose()
 
@@ -265,5 +266,9 @@ def checked_against(request: Request) -> str | None:
     name = request.values.get("against", [None])[0]
     if name is None or (isinstance(name, str) and name in methods):
         return name
+    if name in Composer(request.config_dirs, request.config_name).choices("algo"):
+        raise InputError(
+            f"against={name} is no tabular method that verify knows: {', '.join(methods)}."
+        )
     hint = suggest(spelled(name), methods)
     raise InputError(f"against={spelled(name)} is no tabular method. {hint}")

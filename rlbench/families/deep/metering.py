@@ -11,14 +11,14 @@ KEPT_STEPS = 1024  # before they are measured together
 
 
 class Metered:
-    """Passes for the environments. `earned` and `regret` are by seed, after `catch_up`."""
+    """Passes for the environments. Its totals are by seed, after `catch_up`."""
 
     def __init__(self, envs: Copies, measures: Measures) -> None:
         self._envs, self._gamma, self._gaps = envs, measures.gamma, measures.gaps
         count = len(envs.s)
         self.meter, self._runs = measures.meter(count), new_runs(count)
         self._steps: list[tuple[Floats, Bools, Bools]] = []
-        self.regret = np.zeros(count)
+        self.regret, self.optimal_steps = np.zeros((2, count))
 
     @property
     def s(self) -> Singles:
@@ -30,7 +30,9 @@ class Metered:
 
     def step(self, a: Ints) -> tuple[Floats, Singles, Bools]:
         if self._gaps is not None:
-            self.regret += self._gaps[self.s[:, 0].astype(np.int64), a]
+            gaps = self._gaps[self.s[:, 0].astype(np.int64), a]
+            self.regret += gaps
+            self.optimal_steps += gaps == 0
         r, s_next, terminated = self._envs.step(a)
         self._steps.append((r, terminated, self._envs.just_ended))
         if len(self._steps) == KEPT_STEPS:

@@ -85,6 +85,7 @@ def _train(recipe: Recipe, seeds: Ints, copies: Callable[[Ints, int], Copies]) -
         for t in filter(marks.__contains__, dqn(q, metered, stack, hp)):
             metered.catch_up()
             found = {"reward_rate": metered.earned, "cumulative_regret": metered.regret}
+            found["optimal_share"] = metered.optimal_steps
             if t in points:
                 found |= measures.judge(_table(q), measures.gauges) if is_finite else {}
                 found |= play(t) if recipe.eval_episodes else {}

@@ -9,8 +9,9 @@ from rlbench.engine.keys import (
     optional,
     shared,
     text,
+    whole,
 )
-from rlbench.engine.quantities import Quantity
+from rlbench.engine.quantities import POSITIVE, Quantity
 
 PREDICTION, CONTROL = "prediction", "control"
 
@@ -28,6 +29,13 @@ KEYS = {
     "temperature": Key(number(1e-12, 1e12), "of explore=softmax", label="Temperature"),
     "bonus": Key(number(0, 1e12), "of explore=ucb: the c of c sqrt(ln t / N)", label="UCB bonus c"),
     **shared("n", "lam"),
+    "planning": Key(
+        whole(0, 10**6), "updates from the model after each real step", label="Planning steps n"
+    ),
+    "kappa": Key(number(0, 1e12), "Dyna-Q+: the weight of the bonus kappa sqrt(tau)", label="κ"),
+    "theta": Key(
+        number(0, 1e12), "prioritized sweeping: the least error that is queued", label="θ"
+    ),
     "visit": Key(one_of("every", "first"), "Monte Carlo visits: every or first"),
     "trace": Key(one_of("accumulating", "replacing"), "accumulating or replacing"),
     "weighting": Key(one_of("ordinary", "weighted"), "importance sampling: ordinary or weighted"),
@@ -59,6 +67,13 @@ QUANTITIES = {
         spans=("late", "mean"),
         is_share=True,
         is_noisy=True,
+    ),
+    "update_count": Quantity(
+        "a planner's updates of Q so far, from real steps and from its model",
+        limits=POSITIVE,
+        label="Updates so far",
+        heading="updates",
+        spans=("final",),
     ),
 }
 

@@ -76,6 +76,13 @@ class Algorithm(Shared):
         return not any(hasattr(kind, "changes_unvisited_states") for kind in self.memories.values())
 
     @property
+    def counting_memory(self) -> str | None:
+        """The argument that counts its updates, in the one number of its field `updates`."""
+        return next(
+            (name for name, kind in self.memories.items() if hasattr(kind, "updates")), None
+        )
+
+    @property
     def is_compiled(self) -> bool:
         """False once it has turned out that it must run as plain Python."""
         return IS_COMPILING

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rlbench.algorithms.monte_carlo_control import Starts
 from rlbench.arrays import Floats, padded
 from rlbench.engine import truth
 from rlbench.engine.block import Block, Keys
 from rlbench.engine.keys import schedule_terms
-from rlbench.engine.measures import Measures
+from rlbench.engine.measures import FROM_STEPS, Measures
 from rlbench.engine.meter import Meter
 from rlbench.engine.quantities import GREEDY
 from rlbench.engine.table_policy import TablePolicy, sampled_return
@@ -19,7 +20,7 @@ from rlbench.errors import InputError, suggest
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.callbacks import callback
 from rlbench.families.tabular.exploration import ByEpisode, ByStep, ByVisit, Exploration
-from rlbench.families.tabular.gauges import EARNED, REGRET, Gauges, NoGauges
+from rlbench.families.tabular.gauges import TOTALS, Gauges, NoGauges
 from rlbench.families.tabular.preferences import Preferences
 from rlbench.families.tabular.runner import Played, TabularRunner
 from rlbench.families.tabular.workspace import Workspace
@@ -46,7 +47,15 @@ class ControlRunner(TabularRunner):
             self.watched = (problem.action_ids == problem.actions.index(action)).astype(float)
         per_episode = (*["first_action_share"] * (action is not None), *reported.values())
 
-        self.measures = Measures(problem, self.measuring, per_episode, target=self.target)
+        counts = ("update_count",) * bool(algorithm.counting_memory)
+        self.measures = Measures(
+            problem,
+            self.measuring,
+            per_episode,
+            target=self.target,
+            more_gauges=counts,
+            starts_anywhere=Starts in algorithm.memories.values(),
+        )
         self.has_regret = isinstance(problem, Mdp) and keys["regret"]
         epsilon = (
             keys.get("epsilon") if keys.get("epsilon_final") is None else keys["epsilon_final"]
@@ -55,7 +64,7 @@ class ControlRunner(TabularRunner):
         temperature = keys["temperature"] if self.measuring.get("explore") == "softmax" else 0.0
         self.layout = self.measures.layout(GREEDY * self.has_regret, in_the_end, temperature)
         # The gauges that need a look at the table. Playing needs the run's live environment.
-        self._probed = tuple(set(self.measures.gauges) - {"reward_rate", "cumulative_regret"})
+        self._probed = tuple(set(self.measures.gauges) - {*FROM_STEPS, *TOTALS})
         self._probes = bool(self._probed) or isinstance(problem, Stepped)
 
     @property
@@ -96,15 +105,15 @@ class ControlRunner(TabularRunner):
         if not (measures.gauges or self._probes):
             yield NoGauges(), self.watched
             return
-        readings = np.zeros((len(played.seeds), 2, len(measures.marks)))
-        played.readings = {
-            "reward_rate": readings[:, EARNED],
-            "cumulative_regret": readings[:, REGRET],
-        }
+        readings = np.zeros((len(played.seeds), len(TOTALS), len(measures.marks)))
+        played.readings = dict(zip(TOTALS, readings.swapaxes(0, 1), strict=True))
+        counter = self.algorithm.counting_memory
+        updates = played.space.arguments[counter].updates if counter else np.zeros(1)
         marks, probe = np.append(measures.marks, -1), _Probe(measures, self._probed, played)
         with ExitStack() as stack:
             look = stack.enter_context(callback(probe.look)) if self._probes else None
-            yield Gauges(marks, self.budget.by_steps, readings, measures.gaps, look), self.watched
+            by_steps, gaps = self.budget.by_steps, measures.gaps
+            yield Gauges(marks, by_steps, readings, gaps, look, updates), self.watched
         probe.judge()
 
     def _block(self, played: Played, raw: bool) -> Block:

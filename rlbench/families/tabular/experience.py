@@ -50,6 +50,7 @@ USUAL |= {"visit": "every", "trace": "accumulating", "weighting": "ordinary"}
 GREEDY = USUAL | {"epsilon": 0.0}  # the method then takes its own actions
 OTHER = _SHARED | {"alpha": "1/N**0.7", "gamma": 0.8, "epsilon": 0.5, "lam": 0.4, "n": 3}
 OTHER |= {"visit": "first", "trace": "replacing", "weighting": "weighted"}
+_PLANNING = {"planning": 1, "kappa": 0.2, "theta": 0.01}  # few draws, so that outcomes repeat
 
 
 class _Script:
@@ -154,9 +155,10 @@ def keys_for(algorithm: Algorithm, setting: Keys, fixed: Keys) -> dict[str, Any]
     if algorithm.is_users:  # it may take only numbers, and only the policies that it has here
         is_scheduled = isinstance(setting.get("alpha"), str)
         keys["alpha"] = 0.6 if fixed is OTHER and not is_scheduled else fixed["alpha"]
-    elif "policy" in algorithm.keys:
+        return keys
+    if "policy" in algorithm.keys:
         keys["policy"] = fixed is OTHER or algorithm.needs_policy
-    return keys
+    return keys | _PLANNING
 
 
 def learn_for(

@@ -6,7 +6,9 @@ from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
 from rlbench.families.tabular.callbacks import Callback
 
-EARNED, REGRET = range(2)
+# What is read at each mark: totals since the run began.
+TOTALS = ("reward_rate", "cumulative_regret", "optimal_share", "steps", "update_count")
+EARNED, REGRET, OPTIMAL, STEPS, UPDATES = range(len(TOTALS))
 
 
 @inlined_methods
@@ -26,23 +28,27 @@ class Gauges(NamedTuple):
 
     marks: Ints  # followed by one that is never reached
     by_steps: bool
-    readings: Floats  # [run, EARNED or REGRET, mark]
-    gaps: Floats | None  # v*(s) - q*(s, a), if regret is measured
+    readings: Floats  # [run, total, mark]
+    gaps: Floats | None  # v*(s) - q*(s, a), if a metric needs them
     probe: Callback | None  # gets the run and the mark, to look at the table
+    updates: Floats  # one number, which a planner counts in
 
     def before_step(self, run: Any, a: int) -> None:
         if run.steps == run.due:
-            self.take_reading(run, run.earned + run.total)
+            self.take_reading(run, run.earned + run.total, run.clock + run.steps)
         _add_gap(self.gaps, run, a)
 
     def between_episodes(self, run: Any) -> None:
         if run.measured == self.marks[run.mark]:
-            self.take_reading(run, run.earned)
+            self.take_reading(run, run.earned, run.clock)
         run.due = self.marks[run.mark] - run.clock if self.by_steps else -1
 
-    def take_reading(self, run: Any, earned: float) -> None:
+    def take_reading(self, run: Any, earned: float, steps: int) -> None:
         self.readings[run.index, EARNED, run.mark] = earned
         self.readings[run.index, REGRET, run.mark] = run.regret
+        self.readings[run.index, OPTIMAL, run.mark] = run.optimal_steps
+        self.readings[run.index, STEPS, run.mark] = steps
+        self.readings[run.index, UPDATES, run.mark] = self.updates[0]
         _look(self.probe, run.index, run.mark)
         run.mark += 1
         run.due = self.marks[run.mark] - run.clock
@@ -55,6 +61,7 @@ class Gauges(NamedTuple):
 def _add_gap(gaps: Floats | None, run: Any, a: int) -> None:
     if gaps is not None:
         run.regret += gaps[run.state, a]
+        run.optimal_steps += gaps[run.state, a] == 0
 
 
 @inlined

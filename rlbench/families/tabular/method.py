@@ -10,8 +10,8 @@ from rlbench.arrays import Ints
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
 from rlbench.engine.family import Asked, Family, Method
-from rlbench.engine.truth import policies_of
-from rlbench.envs.model import Log, Problem, Stepped
+from rlbench.engine.truth import has_certain_outcomes, policies_of
+from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL, EXPLORING, PREDICTION
 from rlbench.families.tabular.algorithm import Algorithm, builtin
@@ -35,6 +35,7 @@ class TabularMethod(Method):
         self.algorithm = algorithm or builtin(node["kind"], node["function"])
 
     def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
+        self._refuse_unfit(problem)
         keys = self._hyperparameters(asked)
         names = [name for name in self._keys_of_kind(asked) if name not in keys]
         if isinstance(problem, Log) and "policy" in names:
@@ -59,6 +60,19 @@ class TabularMethod(Method):
         complete(problem, keys, self.node.get("ignores", {}))
         return keys
 
+    def _refuse_unfit(self, problem: Problem) -> None:
+        needs = self.node.get("needs", ())
+        if "table" in needs and not isinstance(problem, Mdp):
+            raise InputError(
+                f"algo={self.name} starts episodes in any state, so it needs a problem with one "
+                "table of transitions. glie_mc does without."
+            )
+        if "choices" in needs and isinstance(problem, Log):
+            raise InputError(
+                f"algo={self.name} weighs each action by the chance that it had of choosing it, "
+                "so it cannot use a log."
+            )
+
     def _keys_of_kind(self, asked: Asked) -> tuple[str, ...]:
         if self.aim == PREDICTION:
             return *_SHARED, "policy", "watch_state", "flip_at"
@@ -66,6 +80,8 @@ class TabularMethod(Method):
 
     def _exploring(self, asked: Asked) -> tuple[str, ...]:
         """`explore`, if it is set, and the keys of that way."""
+        if self.node.get("exploring_starts"):
+            return ()
         if "explore" in asked.taken or asked.config.get("explore") is None:
             return EXPLORING["epsilon_greedy"]
         return "explore", *EXPLORING[self.values(["explore"], asked)["explore"]]
@@ -124,9 +140,24 @@ class TabularMethod(Method):
         for runner, _ in on_logs:
             assert isinstance(runner, TabularRunner)
             runner.is_worth_compiling = steps > PLAIN_STEPS
+        problems = {runner.problem for runner, _ in runs}
+        if (
+            "planning" in self.algorithm.keys
+            and not self.is_users
+            and any(map(_is_random, problems))
+        ):
+            logger.warning(
+                "Warning: %s plans with the last outcome of each action, and here outcomes are "
+                "random. Its values will chase them; see docs/planning.md.",
+                self.name,
+            )
         if self.is_users and any("order" in getattr(r.problem, "lacks", ()) for r, _ in runs):
             logger.warning(
                 "Warning: the log's rows are in no order, so %s gets one step at a time. That is "
                 "right for TD(0) and Q-learning, but not for SARSA, traces or Monte Carlo.",
                 self.name,
             )
+
+
+def _is_random(problem: Problem) -> bool:
+    return isinstance(problem, Mdp) and not has_certain_outcomes(problem)

@@ -50,6 +50,11 @@ class Simulator(NamedTuple):
         run.first_state, run.state, run.legal_actions = s, s, self.action_counts[s]
         return s
 
+    def reset_at(self, s: int) -> None:
+        self.reset()
+        run = self.run
+        run.first_state, run.state, run.legal_actions = s, s, self.action_counts[s]
+
     def step(self, a: int) -> Move:
         run = self.run
         if a < 0 or np.uint64(a) >= run.legal_actions:
@@ -88,11 +93,14 @@ class Simulator(NamedTuple):
     def preferred_value(self, Q: Floats, s: int) -> float:
         return preferred_value(self.preferences, self, Q, s)
 
-    def chance(self, Q: Floats, s: int, a: int) -> float:
-        epsilon, count = self.epsilon(s), 0
+    def action_and_chance(self, Q: Floats, s: int) -> tuple[int, float]:
+        epsilon, count = self.epsilon(s), 0  # before the choice, which a schedule may count
         for b in range(Q.shape[1]):
             count += self.allows(s, b)
-        return epsilon / count + (1 - epsilon) * preferred_chance(self.preferences, self, Q, s, a)
+        a = self.epsilon_greedy(Q, s)
+        return a, epsilon / count + (1 - epsilon) * preferred_chance(
+            self.preferences, self, Q, s, a
+        )
 
     def greedy(self, Q: Floats, s: int) -> int:
         # Tries first without branches, which a processor mispredicts when tables alternate.

@@ -11,16 +11,17 @@ from rlbench.arrays import Floats, Ints
 from rlbench.engine import truth
 from rlbench.engine.block import Block
 from rlbench.engine.generators import borrowing_generators
+from rlbench.engine.measures import FROM_STEPS
 from rlbench.engine.quantities import GREEDY
 from rlbench.engine.table_policy import TablePolicy, sampled_return
 from rlbench.envs.model import Mdp
 from rlbench.envs.wrappers import copy_statistics
+from rlbench.families.training_function.ledger import TOTALS
 from rlbench.families.training_function.probe import Probe
 from rlbench.families.training_function.returned import Act, Kind
 from rlbench.families.training_function.runner import COUNTS, Played, Scores, TrainingRunner
 from rlbench.families.training_function.training import Run, Training
 
-FROM_STEPS = ("reward_rate", "cumulative_regret")  # in the order of a ledger's readings
 DRAWS = 100  # in each state, from a policy that draws its actions
 _SCHEDULE = re.compile("decay|min|final|end")  # in the name of an argument
 
@@ -82,7 +83,7 @@ class ControlRunner(TrainingRunner):
 
     def _block(self, seeds: Ints, raw: bool, played: Played) -> Block:
         by_metric = (*played.curves.swapaxes(0, 1), *played.totals.swapaxes(0, 1))
-        readings = dict(zip((*self.curves, *FROM_STEPS), by_metric, strict=True))
+        readings = dict(zip((*self.curves, *TOTALS), by_metric, strict=True))
         values = played.tables[:, self.problem.legal] if self.layout.entries else None
         is_sound = values is None or truth.is_sound(self.problem, values)
         return self.training.measures.block(

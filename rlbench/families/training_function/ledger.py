@@ -8,10 +8,11 @@ from rlbench.engine.measures import Measures
 from rlbench.engine.meter import LATEST, LENGTH, RETURN, Meter, count_steps, new_runs
 
 KEPT_STEPS = 2**16  # before they are measured together
+TOTALS = ("reward_rate", "cumulative_regret", "optimal_share", "steps")  # as Measures takes them
 
 
 class Ledger:
-    """`readings` holds the reward and the regret so far, at each of the measures' marks."""
+    """`readings` holds the TOTALS so far, at each of the measures' marks."""
 
     def __init__(self, measures: Measures) -> None:
         self._gamma, self._marks = measures.gamma, measures.marks
@@ -20,7 +21,8 @@ class Ledger:
         self._ends: list[tuple[int, bool]] = []  # a place in those, and `terminated`
         self.episodes = self.extra_steps = 0  # the first counts those that are over
         self._measured = self._episode_start = 0
-        self.readings, self._totals = np.zeros((2, len(self._marks))), np.zeros(2)
+        self.readings = np.zeros((len(TOTALS), len(self._marks)))
+        self._totals = np.zeros(len(TOTALS))
 
     @property
     def steps(self) -> int:
@@ -47,7 +49,8 @@ class Ledger:
         rewards = np.array(self.rewards).reshape(count, 1)
         count_steps(meter or self.meter, self._runs, self._gamma, rewards, terminated, ended)
 
-        sums = np.cumsum([self.rewards, self.gaps or np.zeros(count)], axis=1)
+        gaps = np.array(self.gaps) if self.gaps else np.zeros(count)
+        sums = np.cumsum([rewards[:, 0], gaps, gaps == 0, np.ones(count)], axis=1)
         sums += self._totals[:, None]
         by_unit = sums if self.budget.by_steps else sums[:, places]
         offsets = self._marks - 1 - (self.budget.size - self.left - by_unit.shape[1])
@@ -66,5 +69,7 @@ class Ledger:
             self.meter.hold(self._runs.view(np.recarray)[0], self.budget.size)
             beyond = self._marks - (self.budget.size - self.left)
             total, length = self.meter.tallies[0, [RETURN, LENGTH], LATEST]
-            rest = self._totals[:, None] + np.outer([total / length, 0], beyond)
+            pace = 1 if self.budget.by_steps else length  # the steps of a unit of the budget
+            shares = np.array([total / length, 0, self._totals[2] / self._totals[3], 1])
+            rest = self._totals[:, None] + np.outer(shares * pace, beyond)
             self.readings = np.where(beyond > 0, rest, self.readings)

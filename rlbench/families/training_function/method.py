@@ -87,8 +87,8 @@ class TrainingMethod(Method):
         allowed = {"eval_steps": kind, "eval_episodes": kind and not is_finite}
         allowed |= {"regret": kind and is_finite, "watch_state": has_tables, "measure": True}
         keys = self.values([n for n in allowed if allowed[n] and n not in asked.taken], asked)
-        curves = {"eval_return": kind and yields, "q_rms": has_tables, "cumulative_regret": True}
-        keys["measure"] = [name for name in keys.get("measure") or () if curves[name]] or None
+        curves = {"eval_return": kind and yields, "q_rms": has_tables}
+        keys["measure"] = [n for n in keys.get("measure") or () if curves.get(n, True)] or None
         return {key: value for key, value in keys.items() if value is not None}
 
     def _training(self, problem: Problem, keys: Keys) -> Training:

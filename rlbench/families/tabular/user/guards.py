@@ -99,9 +99,8 @@ class GuardedEnv(NamedTuple):
     def epsilon_greedy(self, Q: Floats, s: int) -> int:
         return self.inner.epsilon_greedy(Q, self.row_of(Q, s))
 
-    def chance(self, Q: Floats, s: int, a: int) -> float:
-        is_legal = self.inner.allows(self.row_of(Q, s), _action(a, self.shape[1]))
-        return self.inner.chance(Q, s, a) if is_legal else 0.0
+    def action_and_chance(self, Q: Floats, s: int) -> tuple[int, float]:
+        return self.inner.action_and_chance(Q, self.row_of(Q, s))
 
     def preferred_value(self, Q: Floats, s: int) -> float:
         return self.inner.preferred_value(Q, self.row_of(Q, s))

@@ -16,7 +16,13 @@ from rlbench.families.tabular.runner import Played, TabularRunner
 from rlbench.families.tabular.user.algorithm import UserAlgorithm
 
 STEPS_IN_ALL, FEWEST_STEPS = 20_000, 300  # that are played both ways: a sweep's, and a setting's
-_EXPLORING = {"epsilon()", "epsilon_greedy", "epsilon_greedy()", "chance()", "expected_value"}
+_EXPLORING = {
+    "epsilon()",
+    "epsilon_greedy",
+    "epsilon_greedy()",
+    "action_and_chance",
+    "expected_value",
+}
 _DIFFERS = (
     "compiled, it gives other results than in Python. The usual causes are a list of whole "
     "numbers such as [0] * n, a power of whole numbers, an overflow, or an unassigned variable"
