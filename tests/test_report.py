@@ -11,6 +11,7 @@ from rlbench.analysis.experiment import find_experiment
 from rlbench.cli.main import main
 from rlbench.families.tabular.runner import TabularRunner
 from rlbench.report import step_sizes
+from rlbench.sources import ROOT
 from rlbench.store.manifest import write_manifest
 from rlbench.workflows import tables as running
 
@@ -74,6 +75,22 @@ def test_a_report_has_tables_claims_figures_and_one_safe_page(report):
     assert "V(S) ← V(S) + α [R + γ V(S′) − V(S)]" in page
     assert "python -m rlbench report mine.yaml" in page
     assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
+
+
+def test_the_page_has_the_slides_then_the_chapters_then_a_users_experiments(report):
+    Path("mine.py").write_text(MODULE + "ORDER = 1\n")
+    for name in ("ab_batch", "driving_home", "tracking"):
+        shutil.copytree(ROOT / "results" / name, f"results/{name}")
+    about = Path("results/ab_batch/about.json")
+    about.write_text(json.dumps(json.loads(about.read_bytes()) | {"order": 1802}))
+    report()
+    contents, body = Path("results/index.html").read_text(encoding="utf-8").split("<main>")
+    titles = ["The lecture slides", "Driving home", "Tracking a change"]
+    titles += ["Chapter 8: Planning and learning", "You are the predictor"]
+    titles += ["Other experiments", "&lt;b&gt;Mine&lt;/b&gt;"]
+    assert re.findall(r"<h[23].*?>(.*)</h", body) == titles
+    links = re.findall(r'<a href="#(.*?)">(.*?)</a>', contents.partition("</nav>")[0])
+    assert links == list(zip(re.findall(' id="(.*?)"', body), titles, strict=True))
 
 
 def test_equal_numbers_change_no_file(report, monkeypatch):

@@ -18,7 +18,7 @@ from rlbench.workflows.results_folder import contents, publish
 from rlbench.workflows.tables import table_files
 
 ABOUT = "about.json"
-LAST = 1000  # on the page, for a module without an ORDER
+LAST = 1000  # among a user's experiments, for a module without an ORDER
 
 
 def drawing_inputs(experiment: Experiment, folder: Path, style: str | None) -> str:
