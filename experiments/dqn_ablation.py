@@ -23,8 +23,9 @@ ORDER = 170
 REPLAY, TARGET = "Yan, experience replay", "Yan, target network"
 DEPARTURES = [
     "The slides give no results.",
-    "Every variant gets the same nine learning rates. A claim takes each variant's best, by the "
-    "score that it compares, from the first 24 seeds, and judges it on the other 24.",
+    "Every variant was tried at nine learning rates from 0.0003 to 0.16. Only the stretch around "
+    "its best is rerun here. A claim takes each variant's best, by the score that it compares, "
+    "from the first 24 seeds, and judges it on the other 24.",
     "DQN must also beat each variant at the rate that suits it best on those other seeds, so that "
     "an unlucky choice cannot widen the gap.",
     "Only the rate is searched. The other keys were tuned for full DQN, which favours it.",
@@ -132,11 +133,12 @@ def returns(tables: Tables) -> Figure:
 def final_returns(tables: Tables) -> Figure:
     drawn = new_figure(9.6, 6.0)
     grid = drawn.subplots(2, 2, sharex=True, sharey=True)
+    rates = sorted(distinct(tables.runs, "lr", algo="dqn"))
     for index, (axes, variant) in enumerate(zip(grid.flat, VARIANTS, strict=True)):
         setting = _setting(tables, variant)
-        by_rate = where(tables.runs, **setting).groupby("lr")
         look: dict[str, Any] = {"color": f"C{index}", "alpha": 0.6, "markersize": 3}
-        for x, (rate, runs) in enumerate(by_rate):
+        for rate, runs in where(tables.runs, **setting).groupby("lr"):
+            x = rates.index(rate)
             spread = x + np.linspace(-0.3, 0.3, len(runs))
             final = runs["final_eval_return"]
             chooses = runs["seed"].isin(BEST_RATE.choosing_seeds(runs))
@@ -145,8 +147,7 @@ def final_returns(tables: Tables) -> Figure:
             axes.hlines(final[~chooses].mean(), x - 0.35, x + 0.35, color="0.3", zorder=3)
             if rate == BEST_RATE.best(tables, **setting):
                 axes.axvspan(x - 0.45, x + 0.45, color="0.5", alpha=0.15, linewidth=0)
-        rates = [f"{rate:g}" for rate in by_rate.groups]
-        axes.set_xticks(range(len(rates)), rates, fontsize="small")
+        axes.set_xticks(range(len(rates)), [f"{rate:g}" for rate in rates], fontsize="small")
         axes.set(title=variant, xlabel="Learning rate", ylabel="Final greedy return", ylim=(0, 520))
         axes.label_outer()
     return drawn

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import rlbench
 from rlbench.analysis.claims import Claim
 from rlbench.analysis.experiment import experiment_names, find_experiment
 from rlbench.analysis.selection import Missing, replaced, where
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request
 from rlbench.run.sweep import run_sweep
+from rlbench.sources import ROOT
 from rlbench.store.tables import TABLES
 
 MODULES = [
@@ -80,11 +82,17 @@ def test_the_fault_contradicts_the_claim(trial):
     settings = matching(plan.settings, trial.among)
     if any(setting.method.name == "dqn" for setting in settings):
         pytest.importorskip("torch")
-    plan = replace(plan, settings=[replace(s, seeds=np.arange(trial.seeds)) for s in settings])
-    sound = run_sweep(plan)
+    if trial.seeds is faults.STORED:
+        sound = rlbench.load(ROOT / "results" / trial.experiment)
+    else:
+        plan = replace(plan, settings=[replace(s, seeds=np.arange(trial.seeds)) for s in settings])
+        sound = run_sweep(plan)
+    broken = {}  # several claims may share a fault
     for name, fault in trial.faults:
         claim = experiment.module[name]
-        judged = claim.judge(with_fault(plan, sound, fault))
+        if repr(fault) not in broken:
+            broken[repr(fault)] = with_fault(plan, sound, fault)
+        judged = claim.judge(broken[repr(fault)])
         assert judged["verdict"] == "contradicted", (fault, judged)
         # Otherwise the smaller trial might be what fails the claim, and not the fault.
         if (trial.experiment, name) not in FINDINGS:

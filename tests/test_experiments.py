@@ -18,6 +18,7 @@ from rlbench.envs.examples import ab
 from rlbench.report.exhibits import Exhibit, draw_exhibit
 from rlbench.sources import ROOT
 from rlbench.store.tables import TABLES
+from rlbench.workflows.page import HEADINGS
 
 RESULTS = ROOT / "results"
 STORED = sorted(file.parent.name for file in RESULTS.glob("*/about.json"))
@@ -33,6 +34,8 @@ def test_every_experiment_is_whole(name):
     assert opening_comment(experiment.file)
     assert experiment.members(Claim)
     assert experiment.members(Exhibit)
+    order = experiment.module["ORDER"]
+    assert order < 1000 or order // 100 * 100 in HEADINGS, "its chapter has no heading"
 
 
 @pytest.mark.parametrize("name", STORED)
@@ -180,11 +183,11 @@ def test_the_dqn_experiments_draw_at_a_tiny_size(name, tmp_path):
 def test_no_variant_of_dqn_is_best_at_the_edge_of_its_grid():
     module = find_experiment("dqn_ablation").module
     tables = module["with_unsolved_at_budget"](rlbench.load(RESULTS / "dqn_ablation"))
-    rates = tables.settings["lr"]
     for search in (module["BEST_RATE"], module["QUICKEST_RATE"]):
         for replay, period in itertools.product((True, False), (200, 1)):
-            best = search.best(tables, replay=replay, target_period=period)
-            assert rates.min() < best < rates.max()
+            variant = {"replay": replay, "target_period": period}
+            rates = where(tables.settings, **variant)["lr"]
+            assert rates.min() < search.best(tables, **variant) < rates.max()
 
 
 def test_no_table_is_best_at_the_edge_of_its_step_sizes():

@@ -2,6 +2,10 @@
 
 from typing import Any, NamedTuple
 
+# In place of a count of seeds, where sound runs are slow: they are read from results/, and only the
+# broken settings are run, on all their seeds.
+STORED = None
+
 
 class Fault(NamedTuple):
     """The settings that match `of` secretly run with `change`: keys, `algo` or `env`."""
@@ -14,7 +18,7 @@ class Trial(NamedTuple):
     """Claims and their faults, on a few seeds of the settings that match any of `among`."""
 
     experiment: str
-    seeds: int
+    seeds: int | None
     among: dict[str, Any] | list[dict[str, Any]]
     faults: list[tuple[str, Fault]]
 

@@ -1,7 +1,6 @@
-from faults import Trial, crawling, frozen, swap, wrong
+from faults import STORED, Trial, crawling, frozen, swap, wrong
 
 FULL_DQN = {"algo": "dqn", "replay": True, "target_period": 200}
-GOOD_RATES = [{"target_period": 200, "lr": 0.04}, {"target_period": 1, "lr": 0.005}]
 # These are the quickest to run, and a frozen network must not beat even them.
 WEAK_TABLES = [
     {"env.bins": [[12, 12, 12, 12]], "alpha": 0.1, "epsilon": 1},
@@ -82,7 +81,7 @@ TRIALS = [
     Trial("convergence", 8, {"env": "cliff_walking"}, [
         ("one_over_k_is_enough", wrong(epsilon=0.3, episodes=1000)),
     ]),
-    Trial("dqn_ablation", 24, GOOD_RATES, [
+    Trial("dqn_ablation", STORED, {}, [
         ("both_help", frozen(**FULL_DQN)),
         ("target_network_helps", frozen(**FULL_DQN)),
         ("replay_helps", frozen(**FULL_DQN)),
