@@ -1,6 +1,5 @@
 """From the `env:` node of a configuration to a problem."""
 
-import inspect
 import os
 import re
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from rlbench.envs.options import Between, builder_named, checked, in_range
 from rlbench.envs.starts import starting_at
 from rlbench.envs.tables import MAX_STATES
 from rlbench.errors import InputError
+from rlbench.signatures import parameters_of
 
 
 def load_problem(options: Mapping[str, Any]) -> Problem:
@@ -47,7 +47,7 @@ def _takes_horizon(options: Mapping[str, Any]) -> bool:
     from rlbench.envs.from_gymnasium import creator_of
 
     creator = creator_of(source) if callable(source) or isinstance(source, str) else None
-    parameters = inspect.signature(creator).parameters.values() if creator else ()
+    parameters = parameters_of(creator).values() if creator else ()
     return any(each.name == "horizon" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
@@ -58,7 +58,7 @@ def options_of(options: Mapping[str, Any]) -> list[str]:
         from rlbench.envs.from_gymnasium import creator_of
 
         makers += [creator_of(options["source"])]
-    found = [each for maker in makers for each in inspect.signature(maker).parameters.values()]
+    found = [each for maker in makers for each in parameters_of(maker).values()]
     names = [each.name for each in found if each.kind != each.VAR_KEYWORD]
     names += ["start", "horizon", *["mask", "table"] * (len(makers) > 1)]
     return [name for name in names if name != "source"]

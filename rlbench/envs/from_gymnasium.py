@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib
-import inspect
 import operator
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -22,6 +21,7 @@ from rlbench.envs.tables import check_size, every_action
 from rlbench.envs.toy_text import follows_its_table, runs_as, table_of
 from rlbench.envs.wrappers import layers_of
 from rlbench.errors import InputError, UnknownEnvironment, suggest
+from rlbench.signatures import parameters_of
 
 Env = gymnasium.Env[Any, Any]
 
@@ -138,7 +138,7 @@ def gymnasium_problem(
 
 def _our_flag(key: str, source: Any, keywords: dict[str, Any]) -> bool | None:
     """Takes it out of the keywords, unless the environment has an argument of that name."""
-    if key not in keywords or key in inspect.signature(creator_of(source)).parameters:
+    if key not in keywords or key in parameters_of(creator_of(source)):
         return None
     if not isinstance(flag := keywords.pop(key), bool | None):
         raise InputError(f"env.{key} must be true or false, not {flag!r}.")

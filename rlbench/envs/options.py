@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple, cast, get_args, get_origin
 
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
+from rlbench.signatures import parameters_of
 
 MAX_REWARD = 1e100  # squares of returns must not overflow
 
@@ -42,7 +43,7 @@ def checked(
 
     `also` names options that the caller handles, for the hint after a wrong name.
     """
-    parameters = inspect.signature(builder).parameters
+    parameters = parameters_of(builder)
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     arguments = dict(options)
     for key, value in options.items():

@@ -14,10 +14,11 @@ import pickle
 import random
 import sys
 import uuid
+from annotationlib import ForwardRef
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -25,7 +26,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from rlbench.algorithms import schedules
-from rlbench.engine.generators import global_generators, is_generator, reseed
+from rlbench.engine.generators import global_generators, is_generator, reseed, seeded_imports
 from rlbench.engine.locations import Sources, is_own_file, lines_of, own_modules, place
 from rlbench.errors import InputError
 from rlbench.sources import digest
@@ -62,12 +63,8 @@ def take_snapshot(
     function: Callable[..., Any], files: Iterable[str] = (), stand_ins: StandIns | None = None
 ) -> Snapshot:
     """Any edit to `files` changes the hash, whether or not the function can tell."""
-    payload = io.BytesIO()
-    writer = _Pickler(payload, stand_ins or {})
     try:
-        with _own_modules_by_value():
-            writer.dump(function)
-            writer.dump(writer.functions)
+        payload, writer = _pickled(function, stand_ins or {})
         contents = digest_of(function, stand_ins)
     except (pickle.PicklingError, TypeError, NotImplementedError) as error:
         raise InputError(f"each run needs a copy of the globals that it uses: {error}.") from None
@@ -77,16 +74,27 @@ def take_snapshot(
     imports = tuple(_late_imports(codes, sources))
     version = digest(contents, *("".join(lines_of(file)) for file in files))
     return Snapshot(
-        payload.getvalue(),
+        payload,
         version,
         uuid.uuid4().hex if writer.uses_library else version,
         sources,
         frozenset(writer.helpers_used.union(*(code.co_names for code in codes))),
         frozenset(writer.helpers_used.union(_attributes(codes))),
-        frozenset(c for code in codes for c in code.co_consts if isinstance(c, str | int | float)),
+        frozenset(c for code in codes for c in _constants(code)),
         writer.reaches_rlbench or any(name.startswith("rlbench") for name in imports),
         imports,
     )
+
+
+def _pickled(function: Callable[..., Any], stand_ins: StandIns) -> tuple[bytes, _Pickler]:
+    payload, modules = io.BytesIO(), own_modules()
+    writer = _Pickler(payload, stand_ins)
+    with _own_modules_by_value():
+        writer.dump(function)
+        writer.dump(writer.functions)
+    if own_modules() != modules:  # a lazy import brought in one more, which must be copied too
+        return _pickled(function, stand_ins)
+    return payload.getvalue(), writer
 
 
 def digest_of(value: Any, stand_ins: StandIns | None = None) -> str:
@@ -107,11 +115,13 @@ def _within(code: CodeType) -> Iterator[CodeType]:
 
 def _attributes(codes: list[CodeType]) -> Iterator[str]:
     for step in (step for code in codes for step in dis.get_instructions(code)):
-        if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            is_called = (
-                step.opname == "LOAD_METHOD" or "NULL|self" in step.argrepr
-            )  # 3.11, or later
-            yield step.argval + "()" * is_called
+        if step.opname == "LOAD_ATTR":
+            yield step.argval + "()" * ("NULL|self" in step.argrepr)
+
+
+def _constants(code: CodeType) -> Iterator[str | float]:
+    yield from (each for each in code.co_consts if isinstance(each, str | int | float))
+    yield from (s.argval for s in dis.get_instructions(code) if s.opname == "LOAD_SMALL_INT")
 
 
 @contextmanager
@@ -137,6 +147,21 @@ def _late_imports(codes: list[CodeType], sources: Sources) -> Iterator[str]:
                 where = place(code.co_filename, step.positions.lineno or 1, sources)
                 raise InputError(f"{where}: import {name} outside the function.")
             yield step.argval
+
+
+def _imported(name: LazyImportType) -> Any:
+    try:
+        with seeded_imports():
+            return name.resolve()
+    except Exception as error:
+        raise InputError(f"a lazy import failed: {type(error).__name__}: {error}") from None
+
+
+def _unannotated(function: FunctionType) -> FunctionType:
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    for name in ("__qualname__", "__module__", "__defaults__", "__kwdefaults__", "__dict__"):
+        setattr(copy, name, getattr(function, name))
+    return copy
 
 
 def _new_generator(kind: type) -> Any:
@@ -191,6 +216,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._own = {"__main__", *(module.__name__ for module in self._modules)}
 
     def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, LazyImportType):  # it cannot be pickled
+            return _itself, (_imported(obj),)
+        if isinstance(obj, ForwardRef):  # a dataclass field's would take its whole module along
+            return str, (obj.__forward_arg__,)
         if isinstance(obj, ModuleType) or callable(obj):
             home = getattr(obj, "__name__" if isinstance(obj, ModuleType) else "__module__", None)
             self.reaches_rlbench |= str(home).partition(".")[0] == "rlbench" and home != __name__
@@ -229,7 +258,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             # A built-in rule's indices would not be checked. cloudpickle takes a copy whole.
             self.borrowed_files.add(code.co_filename)
             function = FunctionType(code, function.__globals__, None, function.__defaults__)
-        reduced = super().reducer_override(function)
+        try:
+            reduced = super().reducer_override(function)
+        except NameError:  # an annotation names what only a type checker imports
+            reduced = super().reducer_override(_unannotated(function))
         if reduced is not NotImplemented:
             self.functions.append(original)
         return reduced

@@ -16,6 +16,7 @@ from rlbench.engine.user.loading import Loaded
 from rlbench.engine.user.snapshot import take_snapshot
 from rlbench.errors import InputError
 from rlbench.families.training_function import KEYS
+from rlbench.signatures import parameters_of
 
 # An argument of one of these names is rlbench's key, with its meaning and its range.
 SHARED = ("alpha", "gamma", "epsilon", "n", "lam", "max_episode_steps", *POLICIES)
@@ -40,7 +41,7 @@ def is_training_function(function: Callable[..., Any]) -> bool:
 
 def _parameters(function: Callable[..., Any]) -> dict[str, Parameter]:
     try:
-        found = inspect.signature(function).parameters
+        found = parameters_of(function)
     except ValueError:
         return {}
     gathering = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)

@@ -14,6 +14,7 @@ from rlbench.engine.user.snapshot import Snapshot
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL, PREDICTION
 from rlbench.families.tabular.algorithm import LEADING, is_table
+from rlbench.signatures import parameters_of
 
 _CHOICES: dict[str, type[IntEnum]] = {"visit": Visit, "trace": Trace, "weighting": Weighting}
 _MEMORIES = {"traces": Traces, "model": Model}
@@ -37,7 +38,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
     if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
         raise InputError("it must be a plain function, without yield or async.")
     try:
-        found = inspect.signature(function).parameters.values()
+        found = parameters_of(function).values()
     except ValueError:
         raise InputError(_EXPECTED) from None
     named = [each for each in found if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
