@@ -18,7 +18,7 @@ import threading
 import types
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import llvmlite.binding as llvm
 import numba
@@ -30,7 +30,9 @@ from numba.extending import overload, overload_method
 from rlbench.sources import digest, fingerprint
 
 COMPILED_SOURCES = fingerprint(
-    "compiling.py", *(f"{part}/**/*.py" for part in ("algorithms", "engine", "exact", "families"))
+    "compiling.py",
+    "envs/dynamics.py",
+    *(f"{part}/**/*.py" for part in ("algorithms", "engine", "exact", "families")),
 )
 KEPT_CACHES = 20
 IS_COMPILING = not config.DISABLE_JIT
@@ -42,6 +44,15 @@ INLINED = {
 }
 _OPERATORS = {"__getitem__": operator.getitem, "__setitem__": operator.setitem}
 _CHECKSUM = "checksum"
+
+if TYPE_CHECKING:  # mypy would take x[i] for a field of the tuple
+
+    class Fields:
+        """The base of a named tuple that has its own indexing."""
+
+        def __init__(self, *fields: Any) -> None: ...
+else:
+    Fields = NamedTuple
 
 log = logging.getLogger(__name__)
 _compile_lock = threading.RLock()

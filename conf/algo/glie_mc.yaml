@@ -6,6 +6,7 @@ algo:
   kind: control
   function: control.glie_mc
   needs: [order, episodes]
+  takes: [features]
   about: Monte Carlo control
   rule: "Q(S,A) ← Q(S,A) + α [G − Q(S,A)]"
 alpha: 1/N

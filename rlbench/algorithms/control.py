@@ -1,10 +1,12 @@
 """Control: each function plays one episode and updates Q.
 
 Only termination ends a return. At a time limit (`truncated`), the target bootstraps as usual.
+With features, Q[s, a] is w . x(s, a), and `Q[s, a] += change` is w += change x(s, a).
 Sections are those of Sutton and Barto, 2nd edition.
 """
 
 from rlbench.algorithms.acting import Env, expected_value, pairs, play
+from rlbench.algorithms.approximation import features, weights
 from rlbench.algorithms.prediction import lambda_return
 from rlbench.algorithms.returns import Visit, returns, visit_times
 from rlbench.algorithms.schedules import StepSize, count_visit, step_size, step_size_at
@@ -133,7 +135,8 @@ def lambda_return_sarsa(Q: Floats, env: Env, alpha: StepSize, gamma: float, lam:
 def sarsa_lambda(
     Q: Floats, env: Env, E: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace
 ) -> None:
-    """Q(x, b) += alpha delta E(x, b) for every pair, with SARSA's delta. Section 12.7."""
+    """w += alpha delta E, with SARSA's delta. In a table, w is Q. Section 12.7."""
+    w = weights(Q)
     E.clear()
     s = env.reset()
     a = env.epsilon_greedy(Q, s)
@@ -142,11 +145,53 @@ def sarsa_lambda(
         a_next = env.epsilon_greedy(Q, s_next)
         target = r if terminated else r + gamma * Q[s_next, a_next]
         delta = target - Q[s, a]
-        E[s, a] = 1.0 if trace == Trace.REPLACING else E[s, a] + 1
-        count_visit(alpha, E[s, a], s, a)
-        for x, b in zip(E.states(), E.actions()):
-            Q[x, b] += step_size_at(alpha, x, b) * delta * E[x, b]
+        mark(E, Q, s, a, alpha, trace)
+        for i, b, e in zip(E.states(), E.actions(), E.weight):
+            w[i, b] += step_size_at(alpha, i, b) * delta * e
         E.decay(gamma * lam)
         if terminated or truncated:
             break
         s, a = s_next, a_next
+
+
+@inlined
+def mark(E: Traces, Q: Floats, s: int, a: int, alpha: StepSize, trace: Trace) -> None:
+    """E += x(S, A), or where traces are replaced, E = x(S, A) in the active features."""
+    for i, b, x in features(Q, s, a):
+        if trace == Trace.CLEARING:
+            for other in range(weights(Q).shape[1]):
+                if E[i, other] != 0:
+                    E[i, other] = 0.0
+        E[i, b] = E[i, b] + x if trace == Trace.ACCUMULATING else x
+        count_visit(alpha, E[i, b], i, b)
+
+
+@inlined
+def true_online_sarsa(
+    Q: Floats, env: Env, E: Traces, alpha: StepSize, gamma: float, lam: float
+) -> None:
+    """SARSA(lambda) with dutch traces, which hold alpha. Section 12.7."""
+    w = weights(Q)
+    E.clear()
+    s = env.reset()
+    a = env.epsilon_greedy(Q, s)
+    q_old = Q[s, a]
+    while True:
+        s_next, r, terminated, truncated = env.step(a)
+        a_next = env.epsilon_greedy(Q, s_next)
+        q_next = 0.0 if terminated else Q[s_next, a_next]
+        target = r + gamma * q_next
+        delta, drift = target - Q[s, a], Q[s, a] - q_old
+        step, overlap = step_size(alpha, s, a), 0.0
+        for i, b, x in features(Q, s, a):
+            overlap += E[i, b] * x
+        for i, b, x in features(Q, s, a):
+            E[i, b] += step * (1 - overlap) * x
+        for i, b, e in zip(E.states(), E.actions(), E.weight):
+            w[i, b] += (delta + drift) * e
+        if drift != 0:
+            Q[s, a] -= step * drift
+        E.decay(gamma * lam)
+        if terminated or truncated:
+            break
+        s, a, q_old = s_next, a_next, q_next

@@ -2,9 +2,11 @@
 
 An episode of T steps has T + 1 `states`, and T `actions` and `rewards`. `terminated` is false when
 a time limit cut it short; the last state's estimate then stands for the rest of the return.
+With features, V[s] is w . x(s), and `V[s] += change` is w += change x(s).
 Sections are those of Sutton and Barto, 2nd edition.
 """
 
+from rlbench.algorithms.approximation import features, weights
 from rlbench.algorithms.returns import NEGLIGIBLE, Visit, returns, visit_times
 from rlbench.algorithms.schedules import StepSize, count_visit, step_size, step_size_at
 from rlbench.algorithms.traces import Trace, Traces
@@ -77,17 +79,18 @@ def lambda_return(V: Floats, states: Ints, actions: Ints, rewards: Floats, termi
 @inlined
 def td_lambda(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
               E: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace) -> None:
-    """V(x) += alpha delta E(x) for every state x, the backward view. Section 12.2."""
-    T = len(rewards)
+    """w += alpha delta E, the backward view. In a table, w is V and x is 1 at S. Section 12.2."""
+    T, w = len(rewards), weights(V)
     E.clear()
     for t in range(T):
         s, r, s_next = states[t], rewards[t], states[t + 1]
         target = r if terminated and t + 1 == T else r + gamma * V[s_next]
         delta = target - V[s]
-        E[s] = 1.0 if trace == Trace.REPLACING else E[s] + 1
-        count_visit(alpha, E[s], s)
-        for x in E.states():
-            V[x] += step_size_at(alpha, x) * delta * E[x]
+        for i, x in features(V, s):
+            E[i] = E[i] + x if trace == Trace.ACCUMULATING else x
+            count_visit(alpha, E[i], i)
+        for i, e in zip(E.states(), E.weight):
+            w[i] += step_size_at(alpha, i) * delta * e
         E.decay(gamma * lam)
 
 
@@ -95,7 +98,7 @@ def td_lambda(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminate
 def true_online_td(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
                    E: Traces, alpha: StepSize, gamma: float, lam: float) -> None:
     """TD(lambda) with dutch traces, equal to the online lambda-return method. Section 12.5."""
-    T = len(rewards)
+    T, w = len(rewards), weights(V)
     E.clear()
     v_old = V[states[0]]
     for t in range(T):
@@ -103,9 +106,14 @@ def true_online_td(V: Floats, states: Ints, actions: Ints, rewards: Floats, term
         v_next = 0.0 if terminated and t + 1 == T else V[s_next]
         target = r + gamma * v_next
         delta, drift = target - V[s], V[s] - v_old
-        step = step_size(alpha, s)
-        E[s] += step * (1 - E[s])  # van Seijen and Sutton's (2014) form, with alpha in the trace
-        for x in E.states():
-            V[x] += (delta + drift) * E[x] - (step * drift if x == s else 0.0)
+        step, overlap = step_size(alpha, s), 0.0
+        for i, x in features(V, s):
+            overlap += E[i] * x
+        for i, x in features(V, s):
+            E[i] += step * (1 - overlap) * x  # van Seijen and Sutton (2014) put alpha in the trace
+        for i, e in zip(E.states(), E.weight):
+            w[i] += (delta + drift) * e
+        if drift != 0:
+            V[s] -= step * drift
         E.decay(gamma * lam)
         v_old = v_next

@@ -1,7 +1,9 @@
 """Watkins's Q(lambda), which plays one episode and updates Q."""
 
 from rlbench.algorithms.acting import Env
-from rlbench.algorithms.schedules import StepSize, count_visit, step_size_at
+from rlbench.algorithms.approximation import weights
+from rlbench.algorithms.control import mark
+from rlbench.algorithms.schedules import StepSize, step_size_at
 from rlbench.algorithms.traces import Trace, Traces
 from rlbench.arrays import Floats
 from rlbench.compiling import inlined
@@ -11,7 +13,8 @@ from rlbench.compiling import inlined
 def q_lambda(
     Q: Floats, env: Env, E: Traces, alpha: StepSize, gamma: float, lam: float, trace: Trace
 ) -> None:
-    """Q(x, b) += alpha delta E(x, b) for every pair, with Q-learning's delta. Section 12.10."""
+    """w += alpha delta E, with Q-learning's delta. In a table, w is Q. Section 12.10."""
+    w = weights(Q)
     E.clear()
     s = env.reset()
     while True:
@@ -21,10 +24,9 @@ def q_lambda(
         s_next, r, terminated, truncated = env.step(a)
         target = r if terminated else r + gamma * env.max_value(Q, s_next)
         delta = target - Q[s, a]
-        E[s, a] = 1.0 if trace == Trace.REPLACING else E[s, a] + 1
-        count_visit(alpha, E[s, a], s, a)
-        for x, b in zip(E.states(), E.actions()):
-            Q[x, b] += step_size_at(alpha, x, b) * delta * E[x, b]
+        mark(E, Q, s, a, alpha, trace)
+        for i, b, e in zip(E.states(), E.actions(), E.weight):
+            w[i, b] += step_size_at(alpha, i, b) * delta * e
         E.decay(gamma * lam)
         if terminated or truncated:
             break

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -11,25 +11,19 @@ from numba.extending import overload
 from rlbench.algorithms.memory import Room
 from rlbench.algorithms.returns import NEGLIGIBLE
 from rlbench.arrays import Floats, Ints, padded
-from rlbench.compiling import INLINED, inlined_methods, making_arrays
+from rlbench.compiling import INLINED, Fields, inlined_methods, making_arrays
 
 Entry = int | tuple[int, int]  # s of V, or (s, a) of Q
-
-if TYPE_CHECKING:  # mypy would take E[s] for a field of the tuple
-
-    class _Fields:
-        def __init__(self, *fields: Any) -> None: ...
-else:
-    _Fields = NamedTuple
 
 
 class Trace(IntEnum):
     ACCUMULATING = 0
     REPLACING = 1
+    CLEARING = 2  # replacing, and the state's other actions lose theirs
 
 
 @inlined_methods
-class Traces(_Fields):
+class Traces(Fields):
     """Reads and writes as a table, E[s] or E[s, a], that is 0 in all but a few entries.
 
     Trace i belongs to `state[i]` and `action[i]`, and has the size `weight[i]`.

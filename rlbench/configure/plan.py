@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import pkgutil
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from rlbench.configure.setting import Setting, cells_of, name_of
 from rlbench.engine.family import Asked, Method
 from rlbench.engine.generators import seeded_imports
 from rlbench.engine.keys import ARM_KEYS, MAX_RUNS, MEANINGS, OPTION_KEYS, checked, spelled
-from rlbench.envs.catalog import config_for, is_object, load_problem, options_of
+from rlbench.envs.catalog import config_for, is_object, is_path, load_problem, options_of
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, UnknownEnvironment, suggest
 from rlbench.families import FAMILIES, KEYS, family_of, own_method
@@ -28,6 +29,8 @@ from rlbench.families import FAMILIES, KEYS, family_of, own_method
 MAX_SETTINGS = 100_000
 # These configs serve env=FILE, env=ID and objects, and are no environments themselves.
 TEMPLATES = ("mdp_file", "episode_file", "grid_file", "lake_file", "arrays", "gymnasium")
+ADAPTERS = {family.group: family for family in FAMILIES if family.group}
+UNADAPTED = "table"  # the config of such a group that leaves a method as it is
 _TASK = ("gamma", "episodes", "max_episode_steps")
 _OTHER_NAMES = MEANINGS | {"lambda": "lam", "runs": "seeds", "timesteps": "steps"}
 
@@ -66,6 +69,7 @@ class _Planner:
         self.function_names: dict[Any, str] = {}
         self.own_methods: dict[Any, Method] = {}
         self.methods: dict[str, Method] = {}
+        self.adapted: dict[tuple[int, str], Method] = {}
         self.disputed: list[str] = []
         self.runs = 0
 
@@ -116,7 +120,7 @@ class _Planner:
             for key in arm
             if self.composer.choices(key)
         }
-        self.used.update(groups)
+        self.used.update(groups.keys() - ADAPTERS.keys())
         values = {key: arm[key] for key in arm if key not in groups}
         own = list(filter(None, map(self._own_method, groups.get("algo", ()))))
         taken = {key for method in own for key in method.own_keys}
@@ -163,6 +167,38 @@ class _Planner:
         return resolved
 
     def _compose(self, choice: dict[str, Any]) -> tuple[Method, Config]:
+        plain = {group: name for group, name in choice.items() if group not in ADAPTERS}
+        method, config = self._compose_plain(plain)
+        for group, family in ADAPTERS.items():
+            chosen: Any = choice.get(group, config.get(group))  # a problem may bring its own
+            adapter = pkgutil.resolve_name(family.method) if chosen else None
+            if not (adapter and adapter.can_adapt(method)):
+                self.used.update([group] * (chosen == UNADAPTED))
+                continue
+            self.used.add(group)
+            node: Any = chosen
+            if chosen in self.composer.choices(group):
+                method, config = self._compose_plain(plain | {group: chosen})
+                node = config[group] | {"name": chosen}
+            elif not isinstance(chosen, dict):
+                node = self._own_node(group, chosen)
+            if "kind" in node:
+                mark = (id(method), str(node))
+                if mark not in self.adapted:
+                    self.adapted[mark] = adapter(family, node, method)
+                method = self.adapted[mark]
+        return method, config
+
+    def _own_node(self, group: str, source: Any) -> Config:
+        """For a file or a function in place of one of the group's configs."""
+        is_code, name = is_own_algorithm(source), self._name(source)
+        if not (is_code or is_path(name)):
+            hint = suggest(name, self.composer.choices(group))
+            raise InputError(f"{group}={name} is not known. {hint}")
+        name = "my_" * (name in self.composer.choices(group)) + name
+        return {"name": name, "kind": "function" if is_code else "file", "source": source}
+
+    def _compose_plain(self, choice: dict[str, Any]) -> tuple[Method, Config]:
         own = self._own_method(choice.get("algo"))
         if own:
             choice = choice | {"algo": own.template}

@@ -27,6 +27,9 @@ class Family:
     configs: Path | None = None  # a folder like conf/, for a family outside rlbench
     own_method: str = ""  # a Method class for a user's function, which gets the family and that
     claims: str = ""  # says whether a user's function is for it; by default, any that is left
+    # If it adapts other families' methods: the config group that chooses it. Its `method` then
+    # has `can_adapt(method)`, and gets the family, the group's node and that method.
+    group: str = ""
     packages: tuple[str, ...] = ()  # optional ones that it needs
     check_seeds: str = ""  # if its runs are slow, a key of `check` that limits their seeds
 

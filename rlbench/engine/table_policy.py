@@ -90,7 +90,7 @@ def sampled_return(
 ) -> tuple[float, int]:
     """The mean return of greedy episodes apart from training, and how many were cut short.
 
-    `learned` is Q[s, a], or a function from an observation to an action, numbered from 0.
+    `learned` is Q[s, a], its policy, or a function from an observation to an action from 0 up.
     """
     from rlbench.envs.wrappers import copy_statistics
 
@@ -100,7 +100,9 @@ def sampled_return(
     with seeding(problem) as seeder, closing(seeder.make(seed)) as env:
         copy_statistics(env, training)
         act: Callable[[Any, Any], Any] = (
-            (lambda observation, _: learned(observation) + first_action)
+            learned
+            if isinstance(learned, TablePolicy)
+            else (lambda observation, _: learned(observation) + first_action)
             if callable(learned)
             else TablePolicy(problem, learned, stream.getrandbits(63))
         )

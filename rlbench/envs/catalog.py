@@ -87,7 +87,7 @@ def config_for(source: Any) -> str:
             f"env={source} is Python code. Have the module call gymnasium.register, and give "
             "env=MODULE:ID; or pass a function that makes the environment to rlbench.sweep."
         )
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_path(source)):
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and is_path(source)):
         return file_format(existing_file(source))
     if isinstance(source, str):
         from rlbench.envs.from_gymnasium import find_spec
@@ -101,7 +101,7 @@ def config_for(source: Any) -> str:
     return "gymnasium"
 
 
-def _is_path(source: str) -> bool:
+def is_path(source: str) -> bool:
     """Ids may hold dots and slashes too, as in `my.package:Group/Task-v0`."""
     looks_like_one = re.search(r"^[.~/]|[/\\]$|\.[A-Za-z]\w*$", source)
     return bool(looks_like_one) or os.path.isfile(source)  # noqa: PTH113 (never raises)

@@ -99,13 +99,20 @@ def unaccented(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
 
 
-def find_header(text: str) -> Header | None:
-    """The first line that names two known columns. A title or notes may stand above it."""
-    for number, line in enumerate(text[:HEAD].split("\n")[:100], start=1):
+def find_header(text: str, is_wide: bool = False) -> Header | None:
+    """The first line that names two known columns, or if it `is_wide`, the state and any other.
+
+    A title or notes may stand above it.
+    """
+    for number, line in enumerate(text[: HEAD * (1 + 15 * is_wide)].split("\n")[:100], start=1):
         for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            except csv.Error:  # a wide line is too long for one cell
+                continue
             plain = [re.sub(r"[\s_-]", "", unaccented(cell)).lower() for cell in cells]
-            if len(_KNOWN.intersection(plain)) >= 2:
+            is_state_and_more = is_wide and "state" in _columns(plain) and sum(map(bool, plain)) > 1
+            if is_state_and_more or (not is_wide and len(_KNOWN.intersection(plain)) >= 2):
                 return Header(number, separator, _columns(plain))
     return None
 

@@ -13,9 +13,10 @@ import numpy as np
 from gymnasium import spaces, wrappers
 from gymnasium.envs import registration
 
+from rlbench.envs.classic_control import dynamics_of
 from rlbench.envs.gym_env import MdpEnv
 from rlbench.envs.model import Mdp, Problem, Stepped
-from rlbench.envs.observations import axis_of, binned_states, discrete_states
+from rlbench.envs.observations import axis_of, binned_states, box_of, discrete_states
 from rlbench.envs.options import checked
 from rlbench.envs.tables import check_size, every_action
 from rlbench.envs.toy_text import follows_its_table, runs_as, table_of
@@ -42,7 +43,7 @@ _OURS = ("bins", "mask", "table")
 _REWARDS = {"CartPoleEnv": (1.0, 1.0), "MountainCarEnv": (-1.0, -1.0), "AcrobotEnv": (-1.0, 0.0)}
 _CONTINUOUS = (
     "Its observations are continuous, and a table needs states. "
-    "Bin them with env.bins=, or use algo=dqn."
+    "Give features=tiles, bin them with env.bins=, or use algo=dqn."
 )
 
 
@@ -107,11 +108,13 @@ def gymnasium_problem(
 
         width, states, encode, why_no_states = int(env.action_space.n), None, None, _CONTINUOUS
         check_size(1, width, name)
-        if bins is not None:
-            assert isinstance(space, spaces.Box)
-            states, encode = binned_states(space, bins, low, high)
-            check_size(states.size, width, name)
-        elif not isinstance(space, spaces.Box):
+        box = None
+        if isinstance(space, spaces.Box):
+            box = box_of(space, bins, low, high)
+            if bins is not None:
+                states, encode = binned_states(space, box)
+                check_size(states.size, width, name)
+        else:
             try:
                 numbered = discrete_states(space, name)
                 check_size(numbered[0].size, width, name)
@@ -133,6 +136,8 @@ def gymnasium_problem(
             is_users=is_users,
             solved=_solved(env.unwrapped.spec, layers),
             rewards=known or (-np.inf, np.inf),
+            box=box,
+            dynamics=dynamics_of(env.unwrapped) if is_plain else None,
         )
 
 

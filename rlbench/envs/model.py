@@ -7,7 +7,7 @@ values is as wide as the state with the most actions.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from rlbench.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     import gymnasium
+
+    from rlbench.envs.dynamics import Dynamics
 
 DEFAULT_TIME_LIMIT = 100_000  # far above the longest episodes of the built-in problems
 
@@ -102,6 +104,15 @@ class Log(Problem):
     lacks: Mapping[str, str] = field(default_factory=dict)
 
 
+class Box(NamedTuple):
+    """Continuous observations, flattened."""
+
+    low: Floats  # by axis: `env.low`, or else the space's bound, which may be infinite
+    high: Floats
+    bins: Ints | None
+    dtype: Any
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Stepped(Problem):
     """A Gymnasium environment known only by stepping it. Its masks show only as it runs.
@@ -118,6 +129,8 @@ class Stepped(Problem):
     is_users: bool = True  # whether any of its code is not Gymnasium's
     solved: tuple[float, int | None] | None = None  # Gymnasium's threshold, and its time limit
     rewards: tuple[float, float] = (-np.inf, np.inf)  # their range
+    box: Box | None = None
+    dynamics: Dynamics | None = None  # the same equations, which compiled code can run
 
 
 def default_time_limit(problem: Problem) -> int:

@@ -7,19 +7,18 @@ import math
 import operator
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from numbers import Real
 from typing import Any, overload
 
 import numpy as np
 from gymnasium import spaces
 
 from rlbench.arrays import Floats
+from rlbench.envs.model import Box
+from rlbench.envs.options import UNBOUNDED, by_axis
 from rlbench.envs.tables import MAX_STATES
 from rlbench.errors import InputError
 
 Encoder = Callable[[Any], int]
-
-_UNBOUNDED = 1e30  # some environments write the largest float for infinity
 
 
 class StateNames(Sequence[str]):
@@ -70,20 +69,31 @@ def axis_of(space: Any) -> range:
     return range(int(space.start), int(space.start) + int(space.n))
 
 
-def binned_states(space: spaces.Box, bins: Any, low: Any, high: Any) -> tuple[StateNames, Encoder]:
-    """Equal bins from `low` to `high`. The outer ones reach to the bounds of the space."""
-    floor, ceiling = (bound.ravel().astype(np.float64) for bound in (space.low, space.high))
-    counts = _by_axis("bins", bins, np.full(len(floor), np.nan))
+def box_of(space: spaces.Box, bins: Any, low: Any, high: Any) -> Box:
+    floor, ceiling = _bounds(space)
+    limits = by_axis("env.low", low, floor), by_axis("env.high", high, ceiling)
+    if bins is None:
+        return Box(*limits, None, space.dtype)
+    counts = by_axis("env.bins", bins, np.full(len(floor), np.nan))
     if not ((counts >= 1) & (counts == np.floor(counts))).all():
         raise InputError(f"env.bins must be whole numbers from 1 up, not {bins!r}.")
     if np.log(counts).sum() > math.log(MAX_STATES + 0.5):
         raise InputError(f"env.bins={bins} makes more than the limit of {MAX_STATES:,} states.")
-    lows, highs = _by_axis("low", low, floor), _by_axis("high", high, ceiling)
+    return Box(*limits, counts.astype(np.int64), space.dtype)
 
+
+def _bounds(space: spaces.Box) -> tuple[Floats, Floats]:
+    return space.low.ravel().astype(np.float64), space.high.ravel().astype(np.float64)
+
+
+def binned_states(space: spaces.Box, box: Box) -> tuple[StateNames, Encoder]:
+    """Equal bins from `low` to `high`. The outer ones reach to the bounds of the space."""
+    (floor, ceiling), (lows, highs, counts, _) = _bounds(space), box
+    assert counts is not None
     tables, stride = [], 1
     for axis in reversed(range(len(floor))):
         count, first, last = int(counts[axis]), lows[axis], highs[axis]
-        if count > 1 and not (abs(first) < _UNBOUNDED and abs(last) < _UNBOUNDED):
+        if count > 1 and not (abs(first) < UNBOUNDED and abs(last) < UNBOUNDED):
             raise InputError(
                 f"Observation {axis} is unbounded, so its bins need env.low and env.high."
             )
@@ -109,24 +119,6 @@ def binned_states(space: spaces.Box, bins: Any, low: Any, high: Any) -> tuple[St
         raise _outside(observation, space)
 
     return StateNames([range(int(count)) for count in counts]), encode
-
-
-def _by_axis(key: str, given: Any, defaults: Floats) -> Floats:
-    """An option that is one number or a list of them, in which null stands for the default."""
-    values = (
-        list(given) if isinstance(given, list | tuple | np.ndarray) else [given] * len(defaults)
-    )
-    if len(values) != len(defaults) or any(
-        isinstance(value, bool) or not isinstance(value, Real | None) for value in values
-    ):
-        raise InputError(
-            f"env.{key} must be a number, or a list of {len(defaults)} numbers, not {given!r}."
-        )
-    pairs = zip(values, defaults, strict=True)
-    return np.array(
-        [d if v is None else min(max(v, -_UNBOUNDED), _UNBOUNDED) for v, d in pairs],
-        dtype=np.float64,
-    )
 
 
 def _number_encoder(space: spaces.Space[Any]) -> Encoder:

@@ -9,11 +9,15 @@ from contextlib import suppress
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, cast, get_args, get_origin
 
+import numpy as np
+
+from rlbench.arrays import Floats
 from rlbench.envs.model import Problem
 from rlbench.errors import InputError, suggest
 from rlbench.signatures import parameters_of
 
 MAX_REWARD = 1e100  # squares of returns must not overflow
+UNBOUNDED = 1e30  # some environments write the largest float for infinity
 
 
 class Between(NamedTuple):
@@ -91,3 +95,21 @@ def in_range(key: str, value: Any, kind: type, bounds: Between) -> Any:
         )
         raise InputError(f"env.{key} must be {wanted}, not {value!r}.")
     return kind(value)
+
+
+def by_axis(key: str, given: Any, defaults: Floats) -> Floats:
+    """An option that is one number or a list of them, in which null stands for the default."""
+    values = (
+        list(given) if isinstance(given, list | tuple | np.ndarray) else [given] * len(defaults)
+    )
+    if len(values) != len(defaults) or any(
+        isinstance(value, bool) or not isinstance(value, Real | None) for value in values
+    ):
+        raise InputError(
+            f"{key} must be a number, or a list of {len(defaults)} numbers, not {given!r}."
+        )
+    pairs = zip(values, defaults, strict=True)
+    return np.array(
+        [d if v is None else min(max(v, -UNBOUNDED), UNBOUNDED) for v, d in pairs],
+        dtype=np.float64,
+    )

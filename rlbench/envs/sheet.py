@@ -35,25 +35,35 @@ _LAST_LINE = "\x04"  # no file holds this control character
 
 
 class Sheet:
-    """The filled rows below the header. Cells are text, less the spaces around them."""
+    """The filled rows below the header. Cells are text, less the spaces around them.
 
-    def __init__(self, source: Any, required: Sequence[str], optional: Sequence[str] = ()) -> None:
+    If it `is_wide`, each cell beside the state becomes a row of its own, under `value`.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        required: Sequence[str],
+        optional: Sequence[str] = (),
+        is_wide: bool = False,
+    ) -> None:
         self.path = existing_file(source)
         text = read_text(self.path)
-        header = find_header(text)
+        header = find_header(text, is_wide)
         if header is None:
-            raise at(self.path, 1, f"expected the header {','.join(required)}.")
+            rest = ", and then a name for each column of numbers" * is_wide
+            raise at(self.path, 1, f"expected the header {','.join(required)}{rest}.")
         self._header = header
         self._check_header(required, optional)
         if (cells := (text.count("\n") - header.line) * len(header.columns)) > MAX_CELLS:
             raise InputError(f"{self.path} has {cells:,} cells; the limit is {MAX_CELLS:,}.")
         lines, batches = zip(*self._parse(text), strict=True)
         self._lines = np.concatenate(lines)
-        self._cells = {
-            name: pa.concat_arrays([batch[k] for batch in batches])
-            for k, name in enumerate(header.columns)
-        }
+        columns = [pa.concat_arrays(parts) for parts in zip(*batches, strict=True)]
+        self._cells = dict(zip(header.columns, columns, strict=True))
         self.ignored = [name for name in self._cells if name and name not in (*required, *optional)]
+        if is_wide and len(self._lines):
+            self._melt(columns)
         self.rows = len(self._lines)
         if not self.rows:
             raise at(self.path, header.line, "there are no rows below the header.")
@@ -188,6 +198,19 @@ class Sheet:
 
     def _refuse_cells(self, column: str, wrong: Bools, fault: str) -> None:
         self.refuse(wrong, lambda row: f"{column} {self.cell(column, row)[:60]!r} {fault}")
+
+    def _melt(self, columns: list[Any]) -> None:
+        line, _, names = self._header
+        for k, name in enumerate(names):
+            if not name and pc.any(pc.not_equal(columns[k], "")).as_py():
+                raise at(self.path, line, f"column {k + 1} has no name. Name it, or delete it.")
+        self.wide_columns = [k for k, name in enumerate(names) if name not in ("", "state")]
+        height, width = len(self._lines), len(self.wide_columns)
+        row, column = np.divmod(np.arange(height * width), width)
+        values = pa.concat_arrays([columns[k] for k in self.wide_columns])
+        states = self._cells["state"].take(row)
+        self._cells = {"state": states, "value": values.take(column * height + row)}
+        self._lines, self.ignored = self._lines[row], []
 
     def _check_header(self, required: Sequence[str], optional: Sequence[str]) -> None:
         line, _, columns = self._header

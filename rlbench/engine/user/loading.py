@@ -24,7 +24,7 @@ class Loaded(NamedTuple):
 
 
 @contextmanager
-def loaded(source: str | Callable[..., Any], name: str) -> Iterator[Loaded]:
+def loaded(source: str | Callable[..., Any], name: str, key: str = "algo") -> Iterator[Loaded]:
     """From `file.py:function`, or from a function. Errors within the block name it."""
     try:
         if callable(source):
@@ -33,7 +33,7 @@ def loaded(source: str | Callable[..., Any], name: str) -> Iterator[Loaded]:
             with _from_file(source) as found:
                 yield Loaded(name, *found)
     except InputError as error:
-        raise InputError(f"algo={name}: {error}") from None
+        raise InputError(f"{key}={name}: {error}") from None
 
 
 @contextmanager

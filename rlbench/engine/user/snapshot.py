@@ -25,7 +25,7 @@ import cloudpickle
 import numpy as np
 from numba.extending import is_jitted
 
-from rlbench.algorithms import schedules
+from rlbench.algorithms import approximation, schedules
 from rlbench.engine.generators import global_generators, is_generator, reseed, seeded_imports
 from rlbench.engine.locations import Sources, is_own_file, lines_of, own_modules, place
 from rlbench.errors import InputError
@@ -33,6 +33,8 @@ from rlbench.sources import digest
 
 # The compile cache is keyed on the versions of these.
 _VERSIONED = {"rlbench", "numpy", "numba", "cloudpickle", *sys.stdlib_module_names}
+# Compiled code chooses these modules' functions by type, which it could not do for a copy.
+_BY_TYPE = (schedules.__name__, approximation.__name__)
 
 StandIns = Mapping[Any, Any]  # rlbench's helpers, and what a copy calls in place of each
 
@@ -251,10 +253,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if function in self._stand_ins:
             return _itself, (self._stand_ins[function],)
         code, original = function.__code__, function
-        if function.__module__ in self._helper_modules:
+        if function.__module__ in (*self._helper_modules, approximation.__name__):
             self.helpers_used.add(function.__name__)
         home = str(function.__module__)
-        if home.startswith("rlbench.algorithms.") and home != schedules.__name__:
+        if home.startswith("rlbench.algorithms.") and home not in _BY_TYPE:
             # A built-in rule's indices would not be checked. cloudpickle takes a copy whole.
             self.borrowed_files.add(code.co_filename)
             function = FunctionType(code, function.__globals__, None, function.__defaults__)

@@ -9,10 +9,10 @@ import gymnasium
 
 from rlbench.arrays import Bools
 from rlbench.engine.seeding import refuse_unseeded, seeding
+from rlbench.envs.dynamics import CartPole
 from rlbench.envs.gym_env import MdpEnv
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError
-from rlbench.families.deep.cartpole import is_plain_cartpole
 from rlbench.policy import Env, described_spaces
 
 
@@ -47,7 +47,7 @@ def interface_of(problem: Problem) -> Interface:
     assert isinstance(problem, Stepped)  # the plan refuses a log
     refuse_unseeded(problem)
     with seeding(problem), closing(problem.make()) as env:
-        space, is_cartpole = env.observation_space, is_plain_cartpole(env)
+        space, is_cartpole = env.observation_space, isinstance(problem.dynamics, CartPole)
         if not space.is_np_flattenable:
             raise InputError(f"dqn needs observations of a fixed size, and these are {space}.")
         # A user's environment may give a mask at any time.

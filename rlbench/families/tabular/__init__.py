@@ -37,7 +37,11 @@ KEYS = {
         number(0, 1e12), "prioritized sweeping: the least error that is queued", label="θ"
     ),
     "visit": Key(one_of("every", "first"), "Monte Carlo visits: every or first"),
-    "trace": Key(one_of("accumulating", "replacing"), "accumulating or replacing"),
+    "trace": Key(
+        one_of("accumulating", "replacing", "clearing"),
+        "accumulating, replacing, or clearing: replacing that zeroes the other actions' too",
+    ),
+    "beta": Key(number(0, 1), "second step size", label="Step size β"),
     "weighting": Key(one_of("ordinary", "weighted"), "importance sampling: ordinary or weighted"),
     **shared("policy", "behavior", "gamma"),
     "init": Key(

@@ -71,6 +71,16 @@ class Algorithm(Shared):
         return False
 
     @property
+    def reads_features(self) -> bool:
+        """Whether it works on weights, rather than only on the values of states."""
+        return not {"features", "weights"}.isdisjoint(self.function.__code__.co_names)
+
+    @property
+    def holds_episodes(self) -> bool:
+        """Whether it may look back further than `n` steps."""
+        return self.kind == PREDICTION or "play" in self.function.__code__.co_names
+
+    @property
     def is_local(self) -> bool:
         """Whether it is known to change only the states of the episode that it is given."""
         return not any(hasattr(kind, "changes_unvisited_states") for kind in self.memories.values())

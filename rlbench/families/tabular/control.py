@@ -19,6 +19,7 @@ from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError, suggest
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.callbacks import callback
+from rlbench.families.tabular.continuous import bins_of, greedy_return
 from rlbench.families.tabular.exploration import ByEpisode, ByStep, ByVisit, Exploration
 from rlbench.families.tabular.gauges import TOTALS, Gauges, NoGauges
 from rlbench.families.tabular.preferences import Preferences
@@ -69,12 +70,19 @@ class ControlRunner(TabularRunner):
 
     @property
     def releases_gil(self) -> bool:
-        return super().releases_gil and not self._probes
+        return super().releases_gil and not self._probed
 
     def policy(self, seed: int, env: Env | None) -> TablePolicy:
         played = self.play(np.array([seed]), self.is_worth_compiling)
         Q = played.finals[0].reshape(self.problem.legal.shape)
         return TablePolicy(self.problem, Q, seed).playing_in(env, *played.envs)
+
+    def evaluate(self, played: Played, Q: Floats, seed: int, spent: int) -> tuple[float, int]:
+        """The greedy policy's mean return in a stepped problem, and how many episodes were cut."""
+        assert isinstance(self.problem, Stepped)
+        if self.steps_in_python:
+            return sampled_return(self.measures, Q, played.envs[0], seed, spent)
+        return greedy_return(self.measures, bins_of(self.problem), Q, seed, spent)
 
     def _exploration(self, space: Workspace) -> Exploration:
         epsilon, final = self.keys.get("epsilon", 0.0), self.keys.get("epsilon_final")
@@ -109,7 +117,7 @@ class ControlRunner(TabularRunner):
         played.readings = dict(zip(TOTALS, readings.swapaxes(0, 1), strict=True))
         counter = self.algorithm.counting_memory
         updates = played.space.arguments[counter].updates if counter else np.zeros(1)
-        marks, probe = np.append(measures.marks, -1), _Probe(measures, self._probed, played)
+        marks, probe = np.append(measures.marks, -1), _Probe(self, self._probed, played)
         with ExitStack() as stack:
             look = stack.enter_context(callback(probe.look)) if self._probes else None
             by_steps, gaps = self.budget.by_steps, measures.gaps
@@ -142,9 +150,9 @@ class ControlRunner(TabularRunner):
 class _Probe:
     """Copies the table at each mark, and judges many copies at once."""
 
-    def __init__(self, measures: Measures, gauges: tuple[str, ...], played: Played) -> None:
+    def __init__(self, runner: ControlRunner, gauges: tuple[str, ...], played: Played) -> None:
+        measures, self._evaluate = runner.measures, runner.evaluate
         self._measures, self._gauges, self._played = measures, gauges, played
-        self._shape = played.space.table.shape
         self._waiting: list[tuple[int, int, Floats]] = []
         self._plays_at = measures.points if "eval_return" in gauges else measures.points[-1:]
         for name in {*gauges, *SAMPLED}:
@@ -152,10 +160,11 @@ class _Probe:
 
     def look(self, run: int, mark: int) -> None:
         measures, played = self._measures, self._played
-        Q = played.space.tables.scored().reshape(self._shape).copy()
+        legal = measures.problem.legal
+        Q = played.space.tables.scored()[: legal.size].reshape(legal.shape).copy()
         if isinstance(measures.problem, Stepped) and measures.marks[mark] in self._plays_at:
             seed, spent = int(played.seeds[run]), int(measures.marks[mark])
-            found = sampled_return(measures, Q, played.envs[0], seed, spent)
+            found = self._evaluate(played, Q, seed, spent)
             for name, value in zip(SAMPLED, found, strict=True):
                 played.readings[name][run, mark] = value
         if self._gauges:

@@ -40,6 +40,34 @@ class Errors(NamedTuple):
     squares: Floats  # each state's squared error when last looked at
     watched: int  # a state whose estimate is a metric, or -1
     is_local: bool  # whether the method changes only the states of the episode
+    running: Floats  # the sum of the squares, and the work since it was last counted in full
+
+    def measure(
+        self,
+        tables: Any,
+        now: int,
+        states: Ints,
+        sign: float,
+        is_stale: bool,
+        meter: Meter,
+        run: Any,
+    ) -> None:
+        """After the episode that visited these states."""
+        V, total = tables.scored(), self.running[0]
+        if self.counted > 0:
+            # A full count now and then keeps rounding from building up in the running one.
+            self.running[1] += 4 * len(states) + 12
+            is_stale = is_stale or self.running[1] >= len(V) or not self.is_local
+            change = 0.0 if is_stale else self.change(V, states, sign)
+            if is_stale or change < -total / 2:
+                total, self.running[1] = self.total(V, sign), 0
+            else:
+                total += change
+        self.running[0] = total
+        self.read(V, total, sign, meter.tallies[run.index])
+
+    def catch_up(self, tables: Any, until: int, sign: float, meter: Meter, run: Any) -> None:
+        """V is about to change, and has stood since the last measurement, up to `until`."""
 
     def square(self, V: Floats, s: int, sign: float) -> float:
         error: float = 0.0 if math.isnan(self.truth[s]) else V[s] - sign * self.truth[s]
@@ -121,18 +149,8 @@ def prediction_driver(learn: Callable[..., None]) -> Driver:
             meter.begin_run(run, i)
             run.legal_actions = 0
             T, now, sign, is_stale = 0, 0, 1.0, True
-            total, unchecked = 0.0, 0
             while True:
-                # A full count now and then keeps rounding from building up in the running one.
-                scored, states = runs.tables.scored(), tape.states[: T + 1]
-                if errors.counted > 0:
-                    is_stale = is_stale or unchecked >= len(V) or not errors.is_local
-                    change = 0.0 if is_stale else errors.change(scored, states, sign)
-                    if is_stale or change < -total / 2:
-                        total, unchecked = errors.total(scored, sign), 0
-                    else:
-                        total += change
-                errors.read(scored, total, sign, meter.tallies[i])
+                errors.measure(runs.tables, now, tape.states[: T + 1], sign, is_stale, meter, run)
                 meter.hold(run, now)
 
                 if runs.halt[0]:
@@ -146,7 +164,9 @@ def prediction_driver(learn: Callable[..., None]) -> Driver:
                     env.reset()
                 T, terminated = _record(env, tape)
                 before, now = now, now + (T if meter.by_steps else 1)
-                unchecked, is_stale = unchecked + 4 * T + 16, before <= tape.flip_at < now
+                if meter.by_steps:
+                    errors.catch_up(runs.tables, now - 1, sign, meter, run)
+                is_stale = before <= tape.flip_at < now
                 if now > tape.flip_at:
                     sign, kept = -1.0, (tape.flip_at - before) * meter.by_steps
                     for t in range(kept if kept > 0 else 0, T):
@@ -157,7 +177,7 @@ def prediction_driver(learn: Callable[..., None]) -> Driver:
                 run.is_new = False
                 if meter.by_steps:  # until its last step, V was as before
                     meter.hold(run, now - 1)
-            _copy(runs.finals[i], scored)
+            _copy(runs.finals[i], runs.tables.scored())
 
     return predict
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rlbench.arrays import padded
+from rlbench.arrays import Floats, padded
 from rlbench.engine import truth
 from rlbench.engine.block import Block, Entries, Keys, Layout
 from rlbench.engine.budget import (
@@ -34,6 +34,8 @@ LONGEST_EPISODE = 10**8  # steps, which are all held at once
 
 
 class PredictionRunner(TabularRunner):
+    most_points = POINTS  # by default
+
     def __init__(
         self, algorithm: Algorithm, problem: Problem, keys: Keys, reported: Mapping[str, str]
     ) -> None:
@@ -47,20 +49,11 @@ class PredictionRunner(TabularRunner):
         entries = truth.state_entries(problem, self.target, self.gamma)
         if self.flip_at < size:
             entries = Entries(entries.states, None, -entries.exact)
-        metrics, lines, self.watched = (
-            ["rms"] * bool(self.counted),
-            [],
-            watched_state(problem, keys),
-        )
-        if self.watched >= 0:
-            metrics.append("estimate")
-            if not np.isnan(values[self.watched]):
-                metrics.append("squared_error")
-                if keys["flip_at"] is None:
-                    lines.append(("estimate", "exact", float(values[self.watched])))
+        self.watched = watched_state(problem, keys)
+        metrics, lines = self._metrics()
 
         has_variance, limit = True, keys["max_episode_steps"]
-        every = max(1, -(-size // POINTS))
+        every = max(1, -(-size // self.most_points))
         self.piece = min(limit, size) if self.budget.by_steps else limit
         is_endless = is_stream(problem, self.measuring)
         if isinstance(problem, Stepped) and self.budget.by_steps and not problem.time_limit:
@@ -83,6 +76,17 @@ class PredictionRunner(TabularRunner):
             has_variance=has_variance,
         )
 
+    def _metrics(self) -> tuple[list[str], list[tuple[str, str, float]]]:
+        """In the order in which they are read, and their exact lines."""
+        metrics, lines = ["rms"] * bool(self.counted), []
+        if self.watched >= 0:
+            metrics.append("estimate")
+            if not np.isnan(self.truth[self.watched]):
+                metrics.append("squared_error")
+                if self.keys["flip_at"] is None:
+                    lines.append(("estimate", "exact", float(self.truth[self.watched])))
+        return metrics, lines
+
     def _meter(self, runs: int) -> Meter:
         limit, metrics = time_limit(self.measuring), len(self.layout.metrics)
         return new_meter(self.budget, limit, self.layout.points, runs, metrics, metrics, settled=9)
@@ -93,16 +97,19 @@ class PredictionRunner(TabularRunner):
         if behavior is None:  # a log scripts its own actions
             behavior = truth.policy_table(self.problem, PolicyName("uniform"), self.gamma)
         states, actions = np.empty(self.piece + 1, np.int64), np.empty(self.piece, np.int64)
+        tape = Tape(states, actions, np.empty(self.piece), behavior, self.flip_at)
+        yield NoGauges(), tape, self._errors(played)
+
+    def _errors(self, played: Played) -> Any:
         squares, is_local = padded(len(self.truth)), self.algorithm.is_local
-        yield (
-            NoGauges(),
-            Tape(states, actions, np.empty(self.piece), behavior, self.flip_at),
-            Errors(self.truth, self.counted, squares, self.watched, is_local),
-        )
+        return Errors(self.truth, self.counted, squares, self.watched, is_local, padded(2))
+
+    def _scores(self, meter: Meter) -> dict[str, Floats]:
+        return scores_from(meter, self.layout.metrics)
 
     def _block(self, played: Played, raw: bool) -> Block:
         values, meter = played.finals.compress(self.problem.action_counts, axis=1), played.meter
-        scores, is_sound = scores_from(meter, self.layout.metrics), self._is_sound(values)
+        scores, is_sound = self._scores(meter), self._is_sound(values)
         return self.layout.block(
             played.seeds, meter.curves, raw, scores, values, is_sound, late_extremes(meter)
         )

@@ -2,11 +2,11 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.families.tabular import experience
 from rlbench.families.tabular.algorithm import Algorithm
+from rlbench.families.tabular.continuous import bins_of, simulated
 from rlbench.families.tabular.drivers import Runs
 from rlbench.families.tabular.exploration import ByEpisode, Exploration
 from rlbench.families.tabular.preferences import Preferences
@@ -65,6 +66,7 @@ class TabularRunner(Runner):
                 raise InputError(problem.why_no_states)
             refuse_unseeded(problem)
         self.algorithm, self.problem, self.keys = algorithm, problem, keys
+        self.stage = problem  # as the loop sees it
         self.reported = reported  # from the function's name for each to its column
         own = set(YIELDING).intersection(algorithm.keys)
         self.measuring: Keys = {key: keys[key] for key in keys if key not in own}
@@ -83,7 +85,11 @@ class TabularRunner(Runner):
     @property
     def releases_gil(self) -> bool:
         is_compiled = self.algorithm.is_compiled and self.is_worth_compiling
-        return is_compiled and not isinstance(self.problem, Stepped)
+        return is_compiled and not self.steps_in_python
+
+    @property
+    def steps_in_python(self) -> bool:
+        return isinstance(self.problem, Stepped) and not self.problem.dynamics
 
     def run(self, seeds: Ints, raw: bool) -> Block:
         if self._halt[0]:
@@ -135,22 +141,21 @@ class TabularRunner(Runner):
         self, seeds: Ints, compiled: bool, until: int | None = None, watcher: Watcher | None = None
     ) -> Played:
         """Each run in whole, or `until` so much of its budget."""
-        masks = Masks(self.problem, self.policies) if isinstance(self.problem, Stepped) else None
-        policies, counts = (
-            (masks or self).policies,
-            masks.counts if masks else self.problem.action_counts,
-        )
-        space = Workspace(self.algorithm, self.problem, self.keys, policies)
+        masks = Masks(cast(Stepped, self.stage), self.policies) if self.steps_in_python else None
+        policies = (masks or self).policies
+        counts = masks.counts if masks else self.stage.action_counts
+        space = self._workspace(policies)
         if masks:
             masks.tables = [table for table in space.estimates if table.ndim == 2]
         meter = self._meter(len(seeds))
         meter = meter if until is None else meter._replace(budget=until)
         meter.tallies[:, meter.tallies.shape[1] - len(self.reported) :, LATEST] = np.nan
-        played = Played(seeds, space, policies, meter, np.zeros((len(seeds), space.table.size)))
+        finals = np.zeros((len(seeds), len(space.tables.flat)))
+        played = Played(seeds, space, policies, meter, finals)
         runs = Runs(seeds, space.memory, space.fresh, space.tables, played.finals, self._halt)
 
         with (
-            open_world(self.problem, masks, played.envs) as world,
+            self._world(played, masks) as world,
             self._instruments(played) as (gauges, *instruments),
             np.errstate(all="ignore"),
         ):
@@ -169,6 +174,14 @@ class TabularRunner(Runner):
                 given, driver = arguments(run), self.algorithm.plain_driver(reported)
             driver(*given)
         return played
+
+    def _workspace(self, policies: dict[str, Floats | None]) -> Workspace:
+        return Workspace(self.algorithm, self.problem, self.keys, policies)
+
+    def _world(self, played: Played, masks: Masks | None) -> AbstractContextManager[Any]:
+        if isinstance(self.problem, Stepped) and self.problem.dynamics:
+            return nullcontext(simulated(self.problem, bins_of(self.problem)))
+        return open_world(self.problem, masks, played.envs)
 
     def _exploration(self, space: Workspace) -> Exploration:
         return ByEpisode()

@@ -99,27 +99,38 @@ class _Full(BaseException):
     """Stops the run. No Exception, which would be taken for a fault in a user's function."""
 
 
-def watch_estimates(
-    space: Workspace, names: Sequence[str], problem: Problem, run: Any, updates: list[Update]
-) -> None:
-    """Has the named tables, or else the main one, add each of their updates to the list.
+def noting(
+    name: str, place: Callable[[Any], tuple[str, str | None]], run: Any, updates: list[Update]
+) -> Listener:
+    """Adds each update to the list. `place` names an entry's state and action.
 
     `run` has the `episode` and the `steps` so far.
     """
 
+    def note(entry: Any, before: float, after: float, variables: Mapping[str, Any]) -> None:
+        if len(updates) == MAX_UPDATES:
+            raise _Full
+        step = int(_number_among(variables, "tau t", run.steps - 1))
+        target = _number_among(variables, "target td_target G", math.nan)
+        error = _number_among(variables, "delta td_error", target - before)
+        where = (run.episode + 1, step, name, *place(entry))
+        updates.append(Update(*where, target, error, before, after))
+
+    return note
+
+
+def watch_estimates(
+    space: Workspace, names: Sequence[str], problem: Problem, run: Any, updates: list[Update]
+) -> None:
+    """Has the named tables, or else the main one, add each of their updates to the list."""
+
     def watch(name: str, table: Floats) -> WatchedTable:
-        def note(entry: int, before: float, after: float, variables: Mapping[str, Any]) -> None:
-            if len(updates) == MAX_UPDATES:
-                raise _Full
+        def place(entry: int) -> tuple[str, str | None]:
             s, a = divmod(entry, table.size // len(table))
             action = problem.actions[problem.action_ids[s, a]] if table.ndim == 2 else None
-            step = int(_number_among(variables, "tau t", run.steps - 1))
-            target = _number_among(variables, "target td_target G", math.nan)
-            error = _number_among(variables, "delta td_error", target - before)
-            where = (run.episode + 1, step, name, problem.states[s], action)
-            updates.append(Update(*where, target, error, before, after))
+            return problem.states[s], action
 
-        return watched(table, note)
+        return watched(table, noting(name, place, run, updates))
 
     for name in names:
         space.arguments[name] = watch(name, space.arguments[name])
@@ -127,16 +138,17 @@ def watch_estimates(
         space.table = watch("Q" if space.table.ndim == 2 else "V", space.table)
 
 
-def list_updates(run_plain: Callable[..., object], problem: Problem) -> list[Update]:
+def watch_tables(space: Workspace, problem: Problem, run: Any, updates: list[Update]) -> None:
+    watch_estimates(space, list(filter(is_estimate, space.arguments)), problem, run, updates)
+
+
+def list_updates(
+    run_plain: Callable[..., object], problem: Problem, watch: Callable[..., None] = watch_tables
+) -> list[Update]:
     """The first MAX_UPDATES updates of a run, which is played by calling it with a watcher."""
     updates: list[Update] = []
-
-    def attach(space: Workspace, run: Any) -> None:
-        names = list(filter(is_estimate, space.arguments))
-        watch_estimates(space, names, problem, run, updates)
-
     with contextlib.suppress(_Full):
-        run_plain(attach)
+        run_plain(lambda space, run: watch(space, problem, run, updates))
     if len(updates) == MAX_UPDATES:
         log.warning("updates.csv holds only a run's first %s updates.", f"{MAX_UPDATES:,}")
     return updates

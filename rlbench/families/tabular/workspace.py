@@ -67,7 +67,7 @@ class Workspace:
         algorithm, self._used = self._algorithm, 0
         self.estimates: list[Floats] = []  # the main table, then Q1, Q2 and their like
         self.table = self._estimate()
-        self.visits = self._take(len(self.table))
+        self.visits = self._take(self.table.shape[0])
         if self._room.keys.get("explore") == "ucb":
             self.tries = self._table()
         self.arguments: dict[str, Any] = {}

@@ -23,6 +23,7 @@ from rlbench.envs.model import Log, Mdp, Problem, Stepped
 
 Move = tuple[int, float, bool, bool]  # s_next, r, terminated, truncated
 
+MANY_OUTCOMES = 32
 OUTCOME = np.dtype(
     [
         ("reward", "f8"),
@@ -41,6 +42,10 @@ OUTCOME = np.dtype(
 def _draw(thresholds: Floats, first: int, count: int, run: Any) -> int:
     """Bisect cumulative probabilities, without the branches that a processor would mispredict."""
     u = uniform(run)
+    if count > MANY_OUTCOMES:  # where they are equally likely, one guess saves the search
+        guess = first + int(u * count)
+        if (guess == first or thresholds[guess - 1] <= u) and u < thresholds[guess]:
+            return guess
     while count > 1:
         half = count // 2
         first += half * (u >= thresholds[first + half - 1])

@@ -81,6 +81,17 @@ class UserAlgorithm(Algorithm):
         return True
 
     @property
+    def reads_features(self) -> bool:
+        return (
+            bool({"features", "weights"} & self.snapshot.attributes)
+            and self.snapshot.reaches_rlbench
+        )
+
+    @property
+    def holds_episodes(self) -> bool:
+        return True
+
+    @property
     def is_local(self) -> bool:
         return False
 
@@ -112,7 +123,8 @@ class UserAlgorithm(Algorithm):
     ) -> Callable[..., None]:
         own = dict(zip(self.parameters, arguments[_OWN], strict=True))
         reporter = _reporter(arguments, reported)
-        is_seeded = self.kind == PREDICTION and isinstance(arguments[_ENV].world, PythonWorld)
+        world = getattr(arguments[_ENV].world, "source", arguments[_ENV].world)
+        is_seeded = self.kind == PREDICTION and isinstance(world, PythonWorld)
         function: PlainRun
 
         def learn(table: Floats, *experience: Any) -> None:

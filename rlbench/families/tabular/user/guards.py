@@ -69,7 +69,7 @@ def step_size(alpha: StepSize, s: int, a: int = -1, table: int = 0) -> float:
 @inlined
 def max_value(Q: Floats, s: int) -> float:
     """The highest of Q[s]."""
-    return acting.max_value(Q, _state(s, len(Q)))
+    return acting.max_value(Q, _state(s, Q.shape[0]))
 
 
 @inlined
@@ -221,13 +221,14 @@ def _read_only(array: Any) -> Any:
 
 
 def require_in_place(table: Floats, returned: Any) -> None:
-    if isinstance(returned, np.ndarray):
+    if isinstance(returned, np.ndarray) and isinstance(table, np.ndarray):
         _require_same(table, returned)
 
 
 @overload(require_in_place, jit_options=INLINED, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_require_in_place(table: Any, returned: Any) -> Callable[..., None]:
-    return _require_same if isinstance(returned, types.Array) else lambda table, returned: None
+    are_arrays = isinstance(returned, types.Array) and isinstance(table, types.Array)
+    return _require_same if are_arrays else lambda table, returned: None
 
 
 def _require_same(table: Floats, returned: Any) -> None:

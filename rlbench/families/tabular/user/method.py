@@ -1,12 +1,13 @@
 """A user's function as a sweep sees it: the defaults of its keys, and the values that they take."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from rlbench.arrays import Ints
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.family import Asked, Family
+from rlbench.engine.keys import Key
 from rlbench.engine.quantities import split
 from rlbench.engine.user.arguments import TAKEN, is_taken, values_of
 from rlbench.engine.user.loading import Loaded
@@ -14,7 +15,7 @@ from rlbench.envs.model import Problem
 from rlbench.errors import InputError
 from rlbench.families import KEYS as EVERY_KEY
 from rlbench.families import QUANTITIES
-from rlbench.families.tabular import CONTROL, KEYS, experience
+from rlbench.families.tabular import CONTROL, experience
 from rlbench.families.tabular.method import TabularMethod
 from rlbench.families.tabular.user.algorithm import UserAlgorithm, frozen
 from rlbench.families.tabular.user.guards import USE_STEP_SIZE
@@ -72,7 +73,7 @@ class UserMethod(TabularMethod):
         return keys
 
     def _hyperparameters(self, asked: Asked) -> dict[str, Any]:
-        return _own_values(self.algorithm, asked)
+        return _own_values(self.algorithm, asked, self.family.keys)
 
     def _reported(self, problem: Problem, keys: Keys) -> dict[str, str]:
         learned, columns = experience.tried(self.algorithm, problem, keys), dict[str, str]()
@@ -89,8 +90,8 @@ class UserMethod(TabularMethod):
         try_out(self.algorithm, cast(Any, runs))
 
 
-def _own_values(algorithm: UserAlgorithm, asked: Asked) -> dict[str, Any]:
-    values = values_of(algorithm, asked, {name: KEYS[name] for name in _SHARED})
+def _own_values(algorithm: UserAlgorithm, asked: Asked, keys: Mapping[str, Key]) -> dict[str, Any]:
+    values = values_of(algorithm, asked, {name: keys[name] for name in _SHARED})
     if isinstance(values.get("alpha"), str) and not algorithm.follows_schedules:
         raise InputError(f"algo={algorithm.name} alpha={values['alpha']}: {USE_STEP_SIZE}.")
     decays = algorithm.kind == CONTROL and asked.config.get("epsilon_final") is not None

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from rlbench.algorithms.approximation import LinearQ, LinearV
 from rlbench.algorithms.schedules import Decay
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined
 from rlbench.engine.generators import seed_globals
 from rlbench.engine.user.snapshot import Snapshot
 from rlbench.families.tabular.callbacks import Callback
+from rlbench.families.tabular.plain_linear import PlainLinear
 from rlbench.families.tabular.user.guards import GuardedEnv, NoNumber, guarded, require_in_place
 
 
@@ -27,7 +29,9 @@ class PlainRun:
             for name, value in arguments.items()
         }
 
-    def __call__(self, table: Floats, *experience: Any) -> Any:
+    def __call__(self, table: Any, *experience: Any) -> Any:
+        if isinstance(table, LinearV | LinearQ):
+            table = PlainLinear(table)
         if len(experience) == 1:
             experience = (GuardedEnv(experience[0], table.shape),)
         else:  # copies, as it may keep them

@@ -84,7 +84,7 @@ def _learns(algorithm: UserAlgorithm, runner: TabularRunner, seeds: Ints) -> boo
             return True
         counts = (
             runner.problem.legal.ravel()
-            if first.space.table.ndim == 2
+            if algorithm.kind != PREDICTION
             else runner.problem.legal[:, 0]
         )
         if ((first.finals != last.finals) & ~np.isneginf(last.finals) & counts).any():

@@ -1,0 +1,89 @@
+"""Runs a control method on features."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rlbench.arrays import Floats
+from rlbench.engine import truth
+from rlbench.engine.block import Keys
+from rlbench.engine.table_policy import TablePolicy, sampled_return
+from rlbench.envs.model import Mdp, Problem, Stepped
+from rlbench.families.linear.coding import Coding
+from rlbench.families.linear.prediction import BEST
+from rlbench.families.linear.reading import reading
+from rlbench.families.linear.runner import LinearRunner, checked_point
+from rlbench.families.linear.workspace import LinearWorkspace
+from rlbench.families.tabular.algorithm import Algorithm
+from rlbench.families.tabular.continuous import greedy_return
+from rlbench.families.tabular.control import ControlRunner
+from rlbench.families.tabular.runner import Played
+
+if TYPE_CHECKING:
+    from rlbench.policy import Env
+
+
+class LinearPolicy(TablePolicy):
+    """On continuous observations. `weights` is by feature and action."""
+
+    def __init__(self, coding: Coding, w: Floats, seed: int) -> None:
+        super().__init__(coding.problem, np.zeros((1, w.shape[1])), seed)
+        self.weights, self._coding = w * coding.unit, coding
+        self._row = coding.blank(1)
+
+    def _state(self, observation: Any) -> int:
+        coding, (index, amount) = self._coding, self._row
+        box = getattr(coding.problem, "box")  # noqa: B009
+        with reading(coding.coder, self._row, 0, box.dtype) as rows:
+            rows.state_at(checked_point(observation, len(box.low)))
+        self.table[0] = np.ravel(amount) / coding.unit @ self.weights[index[0]]
+        self._best.clear()
+        return 0
+
+
+class LinearControlRunner(LinearRunner, ControlRunner):
+    def __init__(
+        self, algorithm: Algorithm, problem: Problem, keys: Keys, reported: Mapping[str, str]
+    ) -> None:
+        super().__init__(algorithm, problem, keys, reported)
+        if self.coding.coder and keys["watch_action"] is not None:
+            watched = self.stage.action_ids == problem.actions.index(keys["watch_action"])
+            self.watched = watched.astype(float)
+        if "q_rms" in self.layout.scores and (X := self.dense_features()) is not None:
+            line = ("q_rms", BEST, self._least_error(X))
+            self.layout = replace(self.layout, truth=(*self.layout.truth, line))
+
+    def _least_error(self, X: Floats) -> float:
+        from rlbench.exact import linear  # SciPy is slow to import
+
+        mdp = self.problem
+        assert isinstance(mdp, Mdp)
+        q, nearest = np.zeros((2, *mdp.legal.shape))
+        q[mdp.legal] = self.measures.entries.exact
+        counts = mdp.legal & truth.reachable(mdp)[:, None] & np.isfinite(q)
+        for action in np.unique(mdp.action_ids[counts]):
+            s, a = np.nonzero(counts & (mdp.action_ids == action))
+            even = np.full(len(s), 1 / len(s))
+            nearest[s, a] = linear.projection(linear.span(X[s], even), even, q[s, a])
+        return linear.root_error(nearest, q, counts / counts.sum())
+
+    def evaluate(self, played: Played, Q: Floats, seed: int, spent: int) -> tuple[float, int]:
+        space, coding, problem = played.space, self.coding, self.problem
+        if not coding.coder:
+            return super().evaluate(played, Q, seed, spent)
+        assert isinstance(space, LinearWorkspace) and isinstance(problem, Stepped) and problem.box
+        if self.steps_in_python:
+            policy = LinearPolicy(coding, space.w, seed)
+            return sampled_return(self.measures, policy, played.envs[0], seed, spent)
+        row = coding.blank(1)
+        with reading(coding.coder, row, 0, problem.box.dtype) as rows:
+            return greedy_return(self.measures, rows, space.over(row, problem), seed, spent)
+
+    def policy(self, seed: int, env: Env | None) -> TablePolicy:
+        if not self.coding.coder:
+            return super().policy(seed, env)
+        played = self.play(np.array([seed]), self.is_worth_compiling)
+        assert isinstance(played.space, LinearWorkspace)
+        return LinearPolicy(self.coding, played.space.w, seed).playing_in(env, *played.envs)
