@@ -77,7 +77,7 @@ def test_every_declaration_is_in_the_help_and_the_docs():
     command = [sys.executable, "-m", "rlbench", "--help"]
     shown = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     for declared, pages in ((KEYS, "sweeps clusters"), (QUANTITIES, "outputs")):
-        pages += " dqn dynamic_programming"
+        pages += " dqn dynamic_programming linear"
         text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages.split())
         first_cells = " ".join(re.findall(r"^\|([^|]*)\|", text, re.M))
         for name, declaration in declared.items():

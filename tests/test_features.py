@@ -118,12 +118,13 @@ def test_the_car_learns_as_in_the_reference():
 
     env, policy = MountainCarEnv(), result.policy(seed=0)
     observation = env.reset(seed=0)[0]
-    assert any((observation := step[0], step[2])[1] for step in _steps(env, policy, observation))
+    assert any(step[2] for step in _steps(env, policy, observation))
 
 
 def _steps(env, policy, observation):
     for _ in range(250):
-        observation, *rest = step = env.step(policy(observation))
+        step = env.step(policy(observation))
+        observation = step[0]
         yield step
 
 

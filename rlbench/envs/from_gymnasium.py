@@ -121,8 +121,8 @@ def gymnasium_problem(
                 states, encode = numbered
             except InputError as error:  # a network can take them all the same
                 why_no_states = str(error)
-        is_gymnasiums = is_plain and type(env.unwrapped).__module__.startswith("gymnasium.")
-        is_users = callable(source) or not is_gymnasiums
+        home = type(env.unwrapped).__module__.partition(".")[0]
+        is_users = callable(source) or not (is_plain and home in ("gymnasium", "rlbench"))
         known = _REWARDS.get(type(env.unwrapped).__name__) if not (is_users or keywords) else None
         return Stepped(
             states=states or (),

@@ -87,3 +87,8 @@ def _register_built_ins() -> None:
 
 
 _register_built_ins()
+gymnasium.register(
+    "rlbench/MountainCar-v0",
+    entry_point="rlbench.envs.classic_control:MountainCarEnv",
+    max_episode_steps=5000,  # without exploration, the car can be caught in a cycle for ever
+)
