@@ -14,6 +14,7 @@ CONFIGS = {
 }
 KINDS = {file.stem: OmegaConf.load(file).algo.kind for file in sorted(CONF.glob("algo/*.yaml"))}
 TABULAR = [name for name, kind in KINDS.items() if kind in ("prediction", "control")]
+TABULAR.remove("differential_sarsa")  # it has no gamma, and test_average_reward.py has it
 
 
 def load(env, **options):

@@ -1,6 +1,7 @@
 """What a learner keeps besides its tables.
 
-An argument is such a memory if its annotation has `new(room)`, which sets it up.
+An argument is such a memory if its annotation has `new(room)`, which sets it up. One field may
+hold a single number and be named after a metric, which then follows it.
 """
 
 import math

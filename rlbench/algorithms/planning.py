@@ -20,7 +20,7 @@ def update(Q: Floats, env: Env, model: WorldModel, alpha: StepSize, gamma: float
     """Q(S, A) += alpha (R + gamma max Q(S', .) - Q(S, A)), from a real or a simulated step."""
     target = r if terminated else r + gamma * env.max_value(Q, s_next)
     Q[s, a] += step_size(alpha, s, a) * (target - Q[s, a])
-    model.updates[0] += 1
+    model.update_count[0] += 1
 
 
 @inlined

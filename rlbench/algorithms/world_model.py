@@ -22,7 +22,7 @@ class WorldModel(NamedTuple):
     known_count: Ints  # by state
     visited_count: Ints  # this and the next two hold one number
     clock: Floats  # the real steps so far
-    updates: Floats  # of Q so far, which the runner reports
+    update_count: Floats  # of Q so far, which the runner reports
 
     @classmethod
     def new(cls, room: Room) -> WorldModel:
@@ -36,7 +36,7 @@ class WorldModel(NamedTuple):
             known_count=room.ints(states),
             visited_count=room.ints(1),
             clock=room.floats(1),
-            updates=room.floats(1),
+            update_count=room.floats(1),
         )
 
     def remember(self, s: int, a: int, r: float, s_next: int, terminated: bool) -> None:

@@ -24,7 +24,7 @@ from rlbench.engine.budget import (
 )
 from rlbench.engine.greedy_return import greedy_returns
 from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
-from rlbench.engine.quantities import COSTLY, EPISODIC
+from rlbench.engine.quantities import COSTLY, EPISODIC, GREEDY
 from rlbench.envs.model import Log, Mdp, Problem, Stepped, default_time_limit
 from rlbench.errors import InputError, suggest
 from rlbench.exact.greedy import shortfalls
@@ -43,6 +43,8 @@ class Measures:
     curve of eval_return. With a `target` policy, Q estimates its values rather than q*.
     Episodes that may start anywhere have no exact returns.
     """
+
+    verdict_names: tuple[str, ...] = GREEDY
 
     def __init__(
         self,
@@ -128,7 +130,9 @@ class Measures:
         if isinstance(problem, Mdp):
             if not self.budget.by_steps:
                 lines += truth.return_lines(problem, self.gamma, epsilon, longest, temperature)
-            elif truth.is_deterministic(problem) and not self.is_stream:
+            elif self.is_stream:
+                lines += truth.rate_lines(problem, self.gamma, epsilon)
+            elif truth.is_deterministic(problem):
                 # A long episode covers more steps, so only a return that never varies carries over.
                 found = truth.return_lines(problem, self.gamma, 0.0, longest)
                 lines += [line for line in found if line[1] == truth.OPTIMAL]
@@ -180,6 +184,10 @@ class Measures:
             returns = greedy_returns(problem, Q, self.eval_steps)
             found["eval_return"], found["truncated_evaluations"] = returns
         return found
+
+    def verdicts(self, Q: Floats) -> dict[str, Floats]:
+        """On each final greedy policy, in a finite MDP."""
+        return dict(zip(GREEDY, truth.greedy_judge(self.problem, self.gamma)(Q), strict=True))
 
     def _value(self, rows: Floats) -> Floats:
         """Of the watched state, from its rows of Q."""

@@ -85,6 +85,7 @@ QUANTITIES = {
         label="Reward per step",
         heading="reward rate",
         spans=_STEADY,
+        exact="Exact reward rate",
         priority=2,
     ),
     "q_rms": Quantity(

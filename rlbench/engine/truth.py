@@ -22,6 +22,7 @@ from rlbench.sources import digest
 ALMOST_UNDISCOUNTED = 1 - 1e-6
 # A run has diverged when an estimate ends this many times larger than anything it was given.
 DIVERGED = 1e9
+GAIN_STATES = 10_000  # with more, the lines of reward_rate would cost more than most sweeps
 OPTIMAL, BEST_SOFT = "optimal", "best ε-soft"
 # The policies that are best for the discounted return without a limit, where others beat them.
 GREEDY, SOFT = "greedy in q*", "ε-greedy around the ε-soft q*"
@@ -31,6 +32,7 @@ _cached = lru_cache(maxsize=16)
 optimal_q = _cached(exact.optimal_q)
 reachable = _cached(exact.reachable)
 best_return = _cached(exact.best_return)
+best_gain = _cached(exact.best_gain)
 
 
 @_cached
@@ -156,6 +158,15 @@ def action_entries(problem: Problem, policy: PolicyName | None, gamma: float) ->
         q = optimal_q(problem, gamma)
     else:
         q = exact.action_values(problem, state_values(problem, policy, gamma), gamma)
+    return _pair_entries(problem, q)
+
+
+@_cached
+def unknown_action_entries(problem: Problem) -> Entries:
+    return _pair_entries(problem, np.full(problem.legal.shape, np.nan))
+
+
+def _pair_entries(problem: Problem, q: Floats) -> Entries:
     actions = np.array(problem.actions, object)[problem.action_ids[problem.legal]]
     return Entries(np.repeat(_names(problem), problem.action_counts), actions, q[problem.legal])
 
@@ -234,6 +245,23 @@ def evaluation_lines(mdp: Mdp, gamma: float, limit: int) -> tuple[tuple[str, str
         ("eval_return", f"{label} policy" if label == OPTIMAL else label, value)
         for label, value in lines.items()
     )
+
+
+def best_gains(mdp: Mdp, epsilon: float) -> dict[str, float]:
+    soft = {BEST_SOFT: best_gain(mdp, epsilon)} if epsilon else {}
+    return {OPTIMAL: best_gain(mdp, 0.0), **soft}
+
+
+@_cached
+def rate_lines(mdp: Mdp, gamma: float, epsilon: float) -> tuple[tuple[str, str, float], ...]:
+    """The long-run rewards a step of a task that never ends, and of what discounting aims at."""
+    if len(mdp.states) > GAIN_STATES:
+        return ()
+    lines = best_gains(mdp, epsilon)
+    aim = exact.policy_gain(mdp, exact.greedy_policy(mdp, optimal_q(mdp, gamma), epsilon))
+    if not math.isclose(aim, min(lines.values()), rel_tol=1e-9):
+        lines["ε-greedy around q*" if epsilon else GREEDY] = aim
+    return tuple(("reward_rate", *line) for line in lines.items())
 
 
 @_cached

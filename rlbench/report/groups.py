@@ -36,7 +36,7 @@ def is_repeat(metric: str, group: Sequence[Summary]) -> bool:
     """Whether it says nothing new: the discounted return at gamma 1, a stream's one episode, a
     bandit's episodes of one step, or the return in a maze that pays the same for any way out.
     """
-    is_undiscounted = all(summary.setting.get("gamma") == 1 for summary in group)
+    is_undiscounted = all(summary.setting.get("gamma") in (1, None) for summary in group)
     if metric == "discounted_return" and is_undiscounted:
         return True
     if metric == "episode_length" and _constant(metric, group) == 1:

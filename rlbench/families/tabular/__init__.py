@@ -72,6 +72,21 @@ QUANTITIES = {
         is_share=True,
         is_noisy=True,
     ),
+    "reward_estimate": Quantity(
+        "differential SARSA's estimate of the average reward",
+        label="Estimated average reward",
+        heading="estimated rate",
+        spans=("late",),
+        exact="Exact gain",
+    ),
+    "greedy_gain": Quantity(
+        "the exact average reward of its final greedy policy",
+        "higher",
+        heading="greedy gain",
+        note="greedy gain: the final greedy policy's exact reward a step in the long run. "
+        "shortfall: the optimal gain less that.",
+    ),
+    "gain_regret": Quantity("the optimal gain less that", "lower", POSITIVE, heading="shortfall"),
     "update_count": Quantity(
         "a planner's updates of Q so far, from real steps and from its model",
         limits=POSITIVE,

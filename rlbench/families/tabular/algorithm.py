@@ -13,7 +13,7 @@ from rlbench.algorithms.memory import is_memory
 from rlbench.arrays import Floats
 from rlbench.compiling import IS_COMPILING, Kernel
 from rlbench.engine.block import Shared
-from rlbench.families.tabular import CONTROL, PREDICTION
+from rlbench.families.tabular import CONTROL, PREDICTION, QUANTITIES
 from rlbench.families.tabular.drivers import Driver, control_driver, prediction_driver
 
 LEADING = {PREDICTION: ("V", "states", "actions", "rewards", "terminated"), CONTROL: ("Q", "env")}
@@ -86,11 +86,10 @@ class Algorithm(Shared):
         return not any(hasattr(kind, "changes_unvisited_states") for kind in self.memories.values())
 
     @property
-    def counting_memory(self) -> str | None:
-        """The argument that counts its updates, in the one number of its field `updates`."""
-        return next(
-            (name for name, kind in self.memories.items() if hasattr(kind, "updates")), None
-        )
+    def gauges(self) -> dict[str, str]:
+        """The metric, if any, that is a field of a memory, with the name of that argument."""
+        kinds = self.memories.items()
+        return {each: name for name, kind in kinds for each in QUANTITIES if hasattr(kind, each)}
 
     @property
     def is_compiled(self) -> bool:

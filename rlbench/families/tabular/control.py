@@ -9,11 +9,11 @@ import numpy as np
 from rlbench.algorithms.monte_carlo_control import Starts
 from rlbench.arrays import Floats, padded
 from rlbench.engine import truth
+from rlbench.engine.average import AverageMeasures
 from rlbench.engine.block import Block, Keys
 from rlbench.engine.keys import schedule_terms
 from rlbench.engine.measures import FROM_STEPS, Measures
 from rlbench.engine.meter import Meter
-from rlbench.engine.quantities import GREEDY
 from rlbench.engine.table_policy import TablePolicy, sampled_return
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError, suggest
@@ -48,13 +48,13 @@ class ControlRunner(TabularRunner):
             self.watched = (problem.action_ids == problem.actions.index(action)).astype(float)
         per_episode = (*["first_action_share"] * (action is not None), *reported.values())
 
-        counts = ("update_count",) * bool(algorithm.counting_memory)
-        self.measures = Measures(
+        is_average = "gamma" not in keys and isinstance(problem, Mdp)
+        self.measures = (AverageMeasures if is_average else Measures)(
             problem,
-            self.measuring,
+            {**self.measuring, "gamma": self.gamma},
             per_episode,
             target=self.target,
-            more_gauges=counts,
+            more_gauges=tuple(algorithm.gauges),
             starts_anywhere=Starts in algorithm.memories.values(),
         )
         self.has_regret = isinstance(problem, Mdp) and keys["regret"]
@@ -63,9 +63,10 @@ class ControlRunner(TabularRunner):
         )
         in_the_end = epsilon if isinstance(epsilon, float) else 0.0
         temperature = keys["temperature"] if self.measuring.get("explore") == "softmax" else 0.0
-        self.layout = self.measures.layout(GREEDY * self.has_regret, in_the_end, temperature)
+        verdicts = self.measures.verdict_names * self.has_regret
+        self.layout = self.measures.layout(verdicts, in_the_end, temperature)
         # The gauges that need a look at the table. Playing needs the run's live environment.
-        self._probed = tuple(set(self.measures.gauges) - {*FROM_STEPS, *TOTALS})
+        self._probed = tuple(set(self.measures.gauges) - {*FROM_STEPS, *algorithm.gauges})
         self._probes = bool(self._probed) or isinstance(problem, Stepped)
 
     @property
@@ -115,13 +116,15 @@ class ControlRunner(TabularRunner):
             return
         readings = np.zeros((len(played.seeds), len(TOTALS), len(measures.marks)))
         played.readings = dict(zip(TOTALS, readings.swapaxes(0, 1), strict=True))
-        counter = self.algorithm.counting_memory
-        updates = played.space.arguments[counter].updates if counter else np.zeros(1)
+        own = np.zeros(1)
+        for metric, memory in self.algorithm.gauges.items():
+            own = getattr(played.space.arguments[memory], metric)
+            played.readings[metric] = played.readings["own"]
         marks, probe = np.append(measures.marks, -1), _Probe(self, self._probed, played)
         with ExitStack() as stack:
             look = stack.enter_context(callback(probe.look)) if self._probes else None
             by_steps, gaps = self.budget.by_steps, measures.gaps
-            yield Gauges(marks, by_steps, readings, gaps, look, updates), self.watched
+            yield Gauges(marks, by_steps, readings, gaps, look, own), self.watched
         probe.judge()
 
     def _block(self, played: Played, raw: bool) -> Block:
@@ -132,8 +135,8 @@ class ControlRunner(TabularRunner):
             scores = {name: readings[name][:, -1] for name in SAMPLED}
         if "eval_return" in scores:
             scores["final_eval_return"] = scores["eval_return"]
-        if self.has_regret and isinstance(problem, Mdp):
-            scores |= zip(GREEDY, truth.greedy_judge(problem, self.gamma)(Q), strict=True)
+        if self.has_regret:
+            scores |= self.measures.verdicts(Q)
         values = played.finals.compress(problem.legal.ravel(), axis=1)
         return self.measures.block(
             self.layout,

@@ -6,9 +6,9 @@ from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined, inlined_methods
 from rlbench.families.tabular.callbacks import Callback
 
-# What is read at each mark: totals since the run began.
-TOTALS = ("reward_rate", "cumulative_regret", "optimal_share", "steps", "update_count")
-EARNED, REGRET, OPTIMAL, STEPS, UPDATES = range(len(TOTALS))
+# What is read at each mark: totals since the run began, and a number of the learner's own.
+TOTALS = ("reward_rate", "cumulative_regret", "optimal_share", "steps", "own")
+EARNED, REGRET, OPTIMAL, STEPS, OWN = range(len(TOTALS))
 
 
 @inlined_methods
@@ -31,7 +31,7 @@ class Gauges(NamedTuple):
     readings: Floats  # [run, total, mark]
     gaps: Floats | None  # v*(s) - q*(s, a), if a metric needs them
     probe: Callback | None  # gets the run and the mark, to look at the table
-    updates: Floats  # one number, which a planner counts in
+    own: Floats  # one number, in the learner's memory
 
     def before_step(self, run: Any, a: int) -> None:
         if run.steps == run.due:
@@ -48,7 +48,7 @@ class Gauges(NamedTuple):
         self.readings[run.index, REGRET, run.mark] = run.regret
         self.readings[run.index, OPTIMAL, run.mark] = run.optimal_steps
         self.readings[run.index, STEPS, run.mark] = steps
-        self.readings[run.index, UPDATES, run.mark] = self.updates[0]
+        self.readings[run.index, OWN, run.mark] = self.own[0]
         _look(self.probe, run.index, run.mark)
         run.mark += 1
         run.due = self.marks[run.mark] - run.clock

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Ints
+from rlbench.engine.average import refuse_ending
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
 from rlbench.engine.family import Asked, Family, Method
@@ -46,6 +47,9 @@ class TabularMethod(Method):
         keys |= self.values([*names, *self._set_by_choice(problem, asked)], asked)
         if "steps" in keys and "steps" not in asked.taken:
             del keys["episodes"]
+        if "no_end" in self.node.get("needs", ()):
+            refuse_ending(self.name, problem, keys)
+            del keys["gamma"]
 
         if isinstance(problem, Log):
             self._complete_for_log(problem, keys)

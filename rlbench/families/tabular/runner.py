@@ -71,7 +71,7 @@ class TabularRunner(Runner):
         own = set(YIELDING).intersection(algorithm.keys)
         self.measuring: Keys = {key: keys[key] for key in keys if key not in own}
         self.budget = budget_of(self.measuring)
-        self.gamma: float = keys["gamma"]
+        self.gamma: float = keys.get("gamma", 1.0)
         self.target: PolicyName | None = keys.get("policy")
         # Read now: a worker may not have the files.
         named = {key: keys.get(key) for key in ("policy", "behavior")}
