@@ -92,10 +92,10 @@ class AverageMeasures(Measures):
             **rest,
         )
 
-    def judge(self, Q: Floats, names: tuple[str, ...]) -> dict[str, Floats]:
+    def judge(self, Q: Floats, names: tuple[str, ...], mdps: Any = None) -> dict[str, Floats]:
         return super().judge(Q, ("estimate",) * ("estimate" in names))
 
-    def verdicts(self, Q: Floats) -> dict[str, Floats]:
+    def verdicts(self, Q: Floats, mdps: Any = None) -> dict[str, Floats]:
         mdp, gains = self.problem, np.full(len(Q), np.nan)
         for run in np.flatnonzero(np.isfinite(Q[:, mdp.legal]).all(axis=1)):
             gains[run] = exact.policy_gain(mdp, exact.greedy_policy(mdp, Q[run]))

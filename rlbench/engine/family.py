@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlbench.engine.keys import Key, checked
 from rlbench.engine.quantities import Quantity
+from rlbench.errors import InputError
 
 if TYPE_CHECKING:
     from rlbench.arrays import Ints
@@ -87,3 +88,14 @@ class Method:
     def is_users(self) -> bool:
         """If its code is not rlbench's, its stored runs are tested before they are reused."""
         return not type(self).__module__.startswith("rlbench.")
+
+
+def refuse_varying(problem: Problem, algo: str, asked: Asked) -> None:
+    """For a method that is measured against one table."""
+    from rlbench.envs.varying import Varying
+
+    if isinstance(problem, Varying):
+        raise InputError(
+            f"algo={algo} cannot run on env={asked.config['env']['name']}, whose table varies with "
+            "the seed or the step. Tabular control can, and a training function that controls."
+        )

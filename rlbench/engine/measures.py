@@ -1,8 +1,9 @@
 """The measurements that every control method gets, whatever its family."""
 
 import math
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from rlbench.engine.greedy_return import greedy_returns
 from rlbench.engine.meter import Meter, late_extremes, new_meter, scores_from
 from rlbench.engine.quantities import COSTLY, EPISODIC, GREEDY
 from rlbench.envs.model import Log, Mdp, Problem, Stepped, default_time_limit
+from rlbench.envs.varying import Timeline, Varying, outline
 from rlbench.errors import InputError, suggest
 from rlbench.exact.greedy import shortfalls
 
@@ -63,20 +65,21 @@ class Measures:
         self.longest: int = keys["max_episode_steps"]
 
         self.eval_episodes: int = keys.get("eval_episodes") or EVAL_EPISODES
-        self.is_exact = isinstance(problem, Mdp) and not keys.get("eval_episodes")
+        self.is_finite = isinstance(problem, Mdp | Varying)
+        self.is_exact = self.is_finite and not keys.get("eval_episodes")
         usual = default_time_limit(problem)
         unset = (usual, max(usual, self.budget.size * self.budget.by_steps))
         has_no_limit = not problem.time_limit and self.longest in unset
         is_capped = has_no_limit and not keys.get("eval_steps")
         self.eval_steps: int = keys.get("eval_steps") or self.longest
         if is_capped:
-            self.eval_steps = _cap(problem, self.gamma, usual)
+            self.eval_steps = _cap(outline(problem) or problem, self.gamma, usual)
         # Nothing says how long episodes last, so eval_steps is only a floor.
         self.is_open_ended = is_capped and isinstance(problem, Stepped)
 
         wanted = {*(keys.get("measure") or ()), *["eval_return"] * evaluates}
         for metric in sorted(wanted - {"cumulative_reward"}):
-            if not isinstance(problem, Mdp | Stepped if metric == "eval_return" else Mdp):
+            if not (self.is_finite or (metric == "eval_return" and isinstance(problem, Stepped))):
                 raise InputError(f"measure={metric} needs a finite MDP with a transition table.")
         self.watched = watched_state(problem, keys)
         # The metrics that are read at each point, rather than held from each episode.
@@ -103,13 +106,12 @@ class Measures:
     def entries(self) -> Entries:
         return truth.action_entries(self.problem, self._target, self.gamma)
 
-    @property
-    def gaps(self) -> Floats | None:
-        """v*(s) - q*(s, a), if a metric needs them."""
+    def gaps(self, timeline: Timeline | None = None) -> Floats | None:
+        """v*(s) - q*(s, a) if a metric needs them, with a timeline's tables one below the other."""
         if not {"cumulative_regret", "optimal_share"} & set(self.gauges):
             return None
-        assert isinstance(self.problem, Mdp)
-        return shortfalls(self.problem, truth.optimal_q(self.problem, self.gamma))[1]
+        mdps = timeline.tables if timeline else [self.problem]
+        return np.concatenate([_gaps(mdp, self.gamma) for mdp in mdps])
 
     def layout(
         self,
@@ -124,7 +126,7 @@ class Measures:
         problem, longest = self.problem, self.longest
         metrics = (*EPISODIC, *self._per_episode, *self.gauges)
         can_evaluate, lines = not isinstance(problem, Log), list[tuple[str, str, float]]()
-        scores = [*["q_rms"] * isinstance(problem, Mdp), *more_scores, "truncated_episodes"]
+        scores = [*["q_rms"] * self.is_finite, *more_scores, "truncated_episodes"]
         scores += ["final_eval_return"] * (can_evaluate and "eval_return" not in metrics)
         scores += ["truncated_evaluations"] * (can_evaluate and self.may_cut)
         if isinstance(problem, Mdp):
@@ -138,6 +140,10 @@ class Measures:
                 lines += [line for line in found if line[1] == truth.OPTIMAL]
             lines = [] if self._starts_anywhere else lines
             lines += truth.evaluation_lines(problem, self.gamma, self.eval_steps)
+        if isinstance(problem, Varying) and problem.lines:
+            lines += [
+                line for line in problem.lines(epsilon) if line[0] in (*metrics, "eval_return")
+            ]
         if "squared_error" in metrics:
             lines.append(("estimate", "exact", self._watched_truth()))
         evaluated = longest if self.is_open_ended else self.eval_steps
@@ -146,6 +152,8 @@ class Measures:
             if not self._starts_anywhere:
                 limits[metric] = truth.return_range(problem, discount, longest)
         limits |= {"episode_length": (1.0, longest), "reward_rate": truth.reward_range(problem)}
+        # The mean of values that were learnt on different tables estimates nothing.
+        is_drawn = isinstance(problem, Varying) and problem.redraw
         return Layout(
             axis=self.budget.axis,
             points=self.points,
@@ -154,7 +162,7 @@ class Measures:
             truth=tuple(lines),
             limits=limits,
             burn_in=self.budget.burn_in,
-            **{"entries": self.entries, **rest},
+            **{"entries": None if is_drawn else self.entries, **rest},
         )
 
     @property
@@ -168,9 +176,42 @@ class Measures:
         metrics = held + len(self.gauges)
         return new_meter(self.budget, self.limit, self.points, runs, metrics, held, settled=5)
 
-    def judge(self, Q: Floats, names: tuple[str, ...]) -> dict[str, Floats]:
-        """Those of the named metrics that follow from each Q[s, a] without playing."""
-        problem, found = self.problem, {}
+    def judge(
+        self, Q: Floats, names: tuple[str, ...], mdps: Sequence[Mdp] | None = None
+    ) -> dict[str, Floats]:
+        """Those of the named metrics that follow from each Q[s, a] without playing.
+
+        Where the table varies, `mdps` has the one in force for each.
+        """
+        return self._by_table(partial(self._judge, names), Q, mdps)
+
+    def verdicts(self, Q: Floats, mdps: Sequence[Mdp] | None = None) -> dict[str, Floats]:
+        """On each final greedy policy, in a finite MDP."""
+
+        def judge(mdp: Problem, Q: Floats) -> dict[str, Floats]:
+            return dict(zip(GREEDY, truth.greedy_judge(mdp, self.gamma)(Q), strict=True))
+
+        return self._by_table(judge, Q, mdps)
+
+    def _by_table(
+        self,
+        judge: Callable[[Problem, Floats], dict[str, Floats]],
+        Q: Floats,
+        mdps: Sequence[Mdp] | None,
+    ) -> dict[str, Floats]:
+        if not isinstance(self.problem, Varying):
+            return judge(self.problem, Q)
+        assert mdps is not None
+        parts, first = [], 0
+        for mdp, alike in groupby(mdps):
+            last = first + len(list(alike))
+            parts.append(judge(mdp, Q[first:last]))
+            first = last
+        parts = parts or [judge(self.problem.phases[0], Q)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _judge(self, names: tuple[str, ...], problem: Problem, Q: Floats) -> dict[str, Floats]:
+        found = {}
         with np.errstate(all="ignore"):
             if "q_rms" in names and isinstance(problem, Mdp):
                 pairs, values = _counted(problem, self._target, self.gamma)
@@ -184,10 +225,6 @@ class Measures:
             returns = greedy_returns(problem, Q, self.eval_steps)
             found["eval_return"], found["truncated_evaluations"] = returns
         return found
-
-    def verdicts(self, Q: Floats) -> dict[str, Floats]:
-        """On each final greedy policy, in a finite MDP."""
-        return dict(zip(GREEDY, truth.greedy_judge(self.problem, self.gamma)(Q), strict=True))
 
     def _value(self, rows: Floats) -> Floats:
         """Of the watched state, from its rows of Q."""
@@ -249,6 +286,11 @@ def watched_state(problem: Problem, keys: Keys) -> int:
         acting = (problem.states[s] for s in np.flatnonzero(problem.action_counts).tolist())
         raise InputError(f"watch_state: there is no state {state!r}. {suggest(state, acting)}")
     return problem.states.index(state)
+
+
+def _gaps(mdp: Problem, gamma: float) -> Floats:
+    assert isinstance(mdp, Mdp)
+    return shortfalls(mdp, truth.optimal_q(mdp, gamma))[1]
 
 
 @lru_cache(maxsize=16)

@@ -16,6 +16,7 @@ RUN = np.dtype(
     [
         ("stream", "u8"),
         ("state", "i8"),
+        ("row", "i8"),  # where tables vary: that of state 0 in the next step's, among them all
         ("legal_actions", "u8"),  # 0 unless an episode is in progress
         ("epsilon", "f8"),
         ("steps", "i8"),  # this and the next few are of the episode
@@ -79,7 +80,7 @@ class Meter(NamedTuple):
     def begin_run(self, run: Any, index: int) -> None:
         run.index, run.episode, run.clock, run.earned, run.regret = index, 0, 0, 0.0, 0.0
         run.measured, run.point, run.mark, run.is_new = 0, 0, 0, True
-        run.optimal_steps = 0
+        run.optimal_steps = run.row = 0
 
     def spent(self, run: Any) -> int:
         spent: int = run.clock if self.by_steps else run.episode

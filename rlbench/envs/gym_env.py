@@ -14,6 +14,7 @@ from omegaconf import OmegaConf
 
 from rlbench.envs.model import Mdp
 from rlbench.envs.options import builder_named
+from rlbench.envs.varying import Timeline
 from rlbench.sources import CONF
 
 Outcome = tuple[float, int, float, float, bool]  # probability, next state, reward, sd, terminated
@@ -72,6 +73,20 @@ class MdpEnv(gymnasium.Env[int, int]):
 
     def _info(self, state: int) -> dict[str, Any]:
         return {"action_mask": self._masks[state].copy()}
+
+
+class VaryingEnv(MdpEnv):
+    """Plays one run of a problem whose table varies. `mdp` is the table of its latest step."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        super().__init__(timeline.at(0, 1))
+        self.timeline, self.steps = timeline, 0
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+        self.steps += 1
+        if (mdp := self.timeline.at(0, self.steps)) is not self.mdp:
+            self.mdp, self._outcomes = mdp, {}
+        return super().step(action)
 
 
 def _register_built_ins() -> None:

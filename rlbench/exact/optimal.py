@@ -31,6 +31,8 @@ def optimal_q(mdp: Mdp, gamma: float) -> Floats:
 
 def best_soft_q(mdp: Mdp, gamma: float, epsilon: float) -> Floats:
     """q of the best policy among those that act uniformly with probability `epsilon`."""
+    if mdp.terminated.all():  # a bandit, which is solved again for each seed
+        return action_values(mdp, np.zeros(len(mdp.states)), gamma)
     with np.errstate(all="ignore"):
         return _PolicyIteration(mdp, float(gamma), float(epsilon)).solve()
 

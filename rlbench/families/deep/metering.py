@@ -14,7 +14,7 @@ class Metered:
     """Passes for the environments. Its totals are by seed, after `catch_up`."""
 
     def __init__(self, envs: Copies, measures: Measures) -> None:
-        self._envs, self._gamma, self._gaps = envs, measures.gamma, measures.gaps
+        self._envs, self._gamma, self._gaps = envs, measures.gamma, measures.gaps()
         count = len(envs.s)
         self.meter, self._runs = measures.meter(count), new_runs(count)
         self._steps: list[tuple[Floats, Bools, Bools]] = []

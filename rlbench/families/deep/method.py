@@ -4,7 +4,7 @@ from typing import Any
 
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
-from rlbench.engine.family import Asked, Method
+from rlbench.engine.family import Asked, Method, refuse_varying
 from rlbench.engine.measures import EVAL_EPISODES
 from rlbench.envs.model import Log, Mdp, Problem
 from rlbench.errors import InputError
@@ -20,6 +20,7 @@ class DeepMethod(Method):
     def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
         if isinstance(problem, Log):
             raise InputError(f"algo={self.name} chooses its own actions, so it cannot use a log.")
+        refuse_varying(problem, self.name, asked)
         is_finite = isinstance(problem, Mdp)
         unset = {name for name in _BY_CHOICE if asked.config.get(name) is None}
         unset |= {"measure"}.intersection(asked.taken) | (

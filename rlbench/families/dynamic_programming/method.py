@@ -6,7 +6,7 @@ from typing import Any
 
 from rlbench.algorithms import dynamic_programming
 from rlbench.engine.block import Keys, Runner
-from rlbench.engine.family import Asked, Family, Method
+from rlbench.engine.family import Asked, Family, Method, refuse_varying
 from rlbench.engine.truth import policies_of
 from rlbench.envs.model import Log, Mdp, Problem
 from rlbench.errors import InputError
@@ -24,6 +24,7 @@ class SweepingMethod(Method):
         self.arguments = tuple(inspect.signature(self.function).parameters)
 
     def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
+        refuse_varying(problem, self.name, asked)
         if not isinstance(problem, Mdp):
             hint = (
                 "algo=batch_td solves the model that a log suggests."

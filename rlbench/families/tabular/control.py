@@ -1,6 +1,6 @@
 """Runs a tabular control method, and judges its Q."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from rlbench.engine.average import AverageMeasures
 from rlbench.engine.block import Block, Keys
 from rlbench.engine.keys import schedule_terms
 from rlbench.engine.measures import FROM_STEPS, Measures
-from rlbench.engine.meter import Meter
+from rlbench.engine.meter import STEPS, Meter
 from rlbench.engine.table_policy import TablePolicy, sampled_return
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.errors import InputError, suggest
@@ -57,7 +57,7 @@ class ControlRunner(TabularRunner):
             more_gauges=tuple(algorithm.gauges),
             starts_anywhere=Starts in algorithm.memories.values(),
         )
-        self.has_regret = isinstance(problem, Mdp) and keys["regret"]
+        self.has_regret = self.measures.is_finite and keys["regret"]
         epsilon = (
             keys.get("epsilon") if keys.get("epsilon_final") is None else keys["epsilon_final"]
         )
@@ -123,20 +123,21 @@ class ControlRunner(TabularRunner):
         marks, probe = np.append(measures.marks, -1), _Probe(self, self._probed, played)
         with ExitStack() as stack:
             look = stack.enter_context(callback(probe.look)) if self._probes else None
-            by_steps, gaps = self.budget.by_steps, measures.gaps
+            by_steps, gaps = self.budget.by_steps, measures.gaps(played.timeline)
             yield Gauges(marks, by_steps, readings, gaps, look, own), self.watched
         probe.judge()
 
     def _block(self, played: Played, raw: bool) -> Block:
         problem, readings = self.problem, played.readings
         Q = played.finals.reshape(len(played.seeds), *problem.legal.shape)
-        scores = self.measures.judge(Q, ("q_rms", "eval_return"))
+        mdps = _in_force(played, range(len(Q)), played.meter.counts[:, STEPS])
+        scores = self.measures.judge(Q, ("q_rms", "eval_return"), mdps)
         if isinstance(problem, Stepped):
             scores = {name: readings[name][:, -1] for name in SAMPLED}
         if "eval_return" in scores:
             scores["final_eval_return"] = scores["eval_return"]
         if self.has_regret:
-            scores |= self.measures.verdicts(Q)
+            scores |= self.measures.verdicts(Q, mdps)
         values = played.finals.compress(problem.legal.ravel(), axis=1)
         return self.measures.block(
             self.layout,
@@ -145,9 +146,16 @@ class ControlRunner(TabularRunner):
             played.meter,
             readings,
             scores,
-            values=values,
+            values=values if self.layout.entries else None,
             is_sound=self._is_sound(values),
         )
+
+
+def _in_force(played: Played, runs: Sequence[int], steps: Floats) -> list[Mdp] | None:
+    """If the problem's table varies: the one of each of these runs' latest step."""
+    if (timeline := played.timeline) is None:
+        return None
+    return [timeline.at(run, int(step)) for run, step in zip(runs, steps, strict=True)]
 
 
 class _Probe:
@@ -178,7 +186,8 @@ class _Probe:
     def judge(self) -> None:
         if self._waiting:
             runs, marks, tables = zip(*self._waiting, strict=True)
-            for name, values in self._measures.judge(np.array(tables), self._gauges).items():
+            mdps = _in_force(self._played, runs, self._played.readings["steps"][runs, marks])
+            for name, values in self._measures.judge(np.array(tables), self._gauges, mdps).items():
                 if name in self._gauges:
                     self._played.readings[name][runs, marks] = values
         self._waiting.clear()

@@ -60,8 +60,9 @@ class Gauges(NamedTuple):
 @inlined
 def _add_gap(gaps: Floats | None, run: Any, a: int) -> None:
     if gaps is not None:
-        run.regret += gaps[run.state, a]
-        run.optimal_steps += gaps[run.state, a] == 0
+        gap = gaps[run.row + run.state, a]
+        run.regret += gap
+        run.optimal_steps += gap == 0
 
 
 @inlined

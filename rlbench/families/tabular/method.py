@@ -10,9 +10,10 @@ from rlbench.arrays import Ints
 from rlbench.engine.average import refuse_ending
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
-from rlbench.engine.family import Asked, Family, Method
+from rlbench.engine.family import Asked, Family, Method, refuse_varying
 from rlbench.engine.truth import has_certain_outcomes, policies_of
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
+from rlbench.envs.varying import outline
 from rlbench.errors import InputError
 from rlbench.families.tabular import CONTROL, EXPLORING, PREDICTION
 from rlbench.families.tabular.algorithm import Algorithm, builtin
@@ -36,7 +37,7 @@ class TabularMethod(Method):
         self.algorithm = algorithm or builtin(node["kind"], node["function"])
 
     def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
-        self._refuse_unfit(problem)
+        self._refuse_unfit(problem, asked)
         keys = self._hyperparameters(asked)
         names = [name for name in self._keys_of_kind(asked) if name not in keys]
         if isinstance(problem, Log) and "policy" in names:
@@ -64,8 +65,10 @@ class TabularMethod(Method):
         complete(problem, keys, self.node.get("ignores", {}))
         return keys
 
-    def _refuse_unfit(self, problem: Problem) -> None:
+    def _refuse_unfit(self, problem: Problem, asked: Asked) -> None:
         needs = self.node.get("needs", ())
+        if self.aim == PREDICTION:
+            refuse_varying(problem, self.name, asked)
         if "table" in needs and not isinstance(problem, Mdp):
             raise InputError(
                 f"algo={self.name} starts episodes in any state, so it needs a problem with one "
@@ -164,4 +167,4 @@ class TabularMethod(Method):
 
 
 def _is_random(problem: Problem) -> bool:
-    return isinstance(problem, Mdp) and not has_certain_outcomes(problem)
+    return (mdp := outline(problem)) is not None and not has_certain_outcomes(mdp)

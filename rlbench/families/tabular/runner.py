@@ -19,6 +19,7 @@ from rlbench.engine.meter import LATEST, RUN, Meter
 from rlbench.engine.seeding import refuse_unseeded, samples_of
 from rlbench.engine.truth import PolicyName
 from rlbench.envs.model import Problem, Stepped
+from rlbench.envs.varying import Timeline, Varying
 from rlbench.errors import InputError
 from rlbench.families.tabular import experience
 from rlbench.families.tabular.algorithm import Algorithm
@@ -48,6 +49,7 @@ class Played:
     finals: Floats  # [run, entry]: the flat tables
     envs: list[Any] = field(default_factory=list)  # the Gymnasium environment in use, if any
     readings: dict[str, Floats] = field(default_factory=dict)  # each [run, mark]
+    timeline: Timeline | None = None  # if the problem's table varies
 
 
 class TabularRunner(Runner):
@@ -152,6 +154,8 @@ class TabularRunner(Runner):
         meter.tallies[:, meter.tallies.shape[1] - len(self.reported) :, LATEST] = np.nan
         finals = np.zeros((len(seeds), len(space.tables.flat)))
         played = Played(seeds, space, policies, meter, finals)
+        if isinstance(self.problem, Varying):
+            played.timeline = Timeline(self.problem, seeds.tolist())
         runs = Runs(seeds, space.memory, space.fresh, space.tables, played.finals, self._halt)
 
         with (
@@ -181,7 +185,7 @@ class TabularRunner(Runner):
     def _world(self, played: Played, masks: Masks | None) -> AbstractContextManager[Any]:
         if isinstance(self.problem, Stepped) and self.problem.dynamics:
             return nullcontext(simulated(self.problem, bins_of(self.problem)))
-        return open_world(self.problem, masks, played.envs)
+        return open_world(self.problem, masks, played.envs, played.timeline)
 
     def _exploration(self, space: Workspace) -> Exploration:
         return ByEpisode()

@@ -5,7 +5,7 @@ data that compiled code can take. `run` is the record of the episode in progress
 """
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from rlbench.engine.masks import Masks
 from rlbench.engine.randomness import normal, uniform
 from rlbench.engine.seeding import Seeder, seeding
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
+from rlbench.envs.varying import Timeline
 
 Move = tuple[int, float, bool, bool]  # s_next, r, terminated, truncated
 
@@ -67,7 +68,10 @@ class TableWorld(NamedTuple):
         return int(self.starts[_draw(self.start_thresholds, 0, len(self.starts), run)] + 0)
 
     def move(self, run: Any, a: int) -> Move:
-        pair = self.pairs[np.uint64(run.state), np.uint64(a)]
+        return self.move_from(run, run.state, a)
+
+    def move_from(self, run: Any, row: int, a: int) -> Move:
+        pair = self.pairs[np.uint64(row), np.uint64(a)]
         if pair["certain"]:
             return int(pair["next_state"] + 0), pair["reward"], pair["terminated"], False
         outcome = self.outcomes[_draw(self.thresholds, pair["first"] + 0, pair["count"] + 0, run)]
@@ -75,6 +79,38 @@ class TableWorld(NamedTuple):
         if outcome["reward_sd"] > 0:
             r += outcome["reward_sd"] * normal(run)
         return int(outcome["next_state"] + 0), r, outcome["terminated"], False
+
+    def scripted_action(self, run: Any) -> int:
+        return -1
+
+    def allows(self, s: int, a: int) -> bool:
+        return True
+
+
+@inlined_methods
+class VaryingWorld(NamedTuple):
+    """Samples the tables of a Timeline, which `stacked` holds one below the other."""
+
+    stacked: TableWorld
+    changes: Ints
+    stride: int
+    states: int
+
+    def start(self, run: Any) -> int:
+        self.turn_to(run, run.clock)
+        return self.stacked.start(run)
+
+    def move(self, run: Any, a: int) -> Move:
+        move = self.stacked.move_from(run, run.row + run.state, a)
+        self.turn_to(run, run.clock + run.steps + 1)
+        return move
+
+    def turn_to(self, run: Any, steps: int) -> None:
+        """The table that is in force after so many steps."""
+        place = run.index * self.stride
+        for i in range(len(self.changes)):
+            place += steps >= self.changes[i]
+        run.row = place * self.states
 
     def scripted_action(self, run: Any) -> int:
         return -1
@@ -153,14 +189,19 @@ class PythonWorld(NamedTuple):
         return allowed
 
 
-World = TableWorld | LogWorld | PythonWorld
+World = TableWorld | VaryingWorld | LogWorld | PythonWorld
 
 
 @contextmanager
-def open_world(problem: Problem, masks: Masks | None, made: list[Any]) -> Iterator[World]:
+def open_world(
+    problem: Problem, masks: Masks | None, made: list[Any], timeline: Timeline | None = None
+) -> Iterator[World]:
     """`made` is kept holding the Gymnasium environment of the run in progress."""
     if isinstance(problem, Mdp):
         yield _table_world(problem)
+    elif timeline:
+        changes = np.array(timeline.problem.changes, np.int64)
+        yield VaryingWorld(_stacked(timeline.tables), changes, timeline.stride, len(problem.states))
     elif isinstance(problem, Log):
         yield LogWorld(*(getattr(problem, name) for name in LogWorld._fields))
     else:
@@ -171,23 +212,34 @@ def open_world(problem: Problem, masks: Masks | None, made: list[Any]) -> Iterat
 
 @lru_cache(maxsize=4)
 def _table_world(mdp: Mdp) -> TableWorld:
-    outcomes = np.zeros(len(mdp.reward), OUTCOME)
+    return _stacked([mdp])
+
+
+def _stacked(mdps: Sequence[Mdp]) -> TableWorld:
+    """Of tables that have the same states, actions and start."""
+    outcomes = np.zeros(sum(len(mdp.reward) for mdp in mdps), OUTCOME)
     for name in ("reward", "reward_sd", "next_state", "terminated"):
-        outcomes[name] = getattr(mdp, name)
-    first, count = mdp.first_outcome[:-1], np.diff(mdp.first_outcome)
+        outcomes[name] = np.concatenate([getattr(mdp, name) for mdp in mdps])
+    count = np.diff([mdp.first_outcome for mdp in mdps]).ravel()
+    first = count.cumsum() - count
     pairs = outcomes[np.minimum(first, len(outcomes) - 1)]
     pairs["first"], pairs["count"] = first, count
     pairs["certain"] = (count == 1) & (pairs["reward_sd"] == 0)
-    running = np.concatenate([[0], np.cumsum(mdp.probability)])
-    thresholds = running[1:] - np.repeat(running[first], count)
-    starts = np.flatnonzero(mdp.start)
+    start = mdps[0].start
+    starts = np.flatnonzero(start)
     return TableWorld(
-        pairs.reshape(mdp.legal.shape),
+        pairs.reshape(-1, mdps[0].action_ids.shape[1]),
         outcomes,
-        thresholds,
+        np.concatenate([_thresholds(mdp) for mdp in mdps]),
         starts.astype(np.uint32),
-        np.cumsum(mdp.start[starts]),
+        np.cumsum(start[starts]),
     )
+
+
+def _thresholds(mdp: Mdp) -> Floats:
+    """The cumulative probabilities of each pair's outcomes."""
+    running, first = np.concatenate([[0], mdp.probability.cumsum()]), mdp.first_outcome
+    return np.asarray(running[1:] - running[first[:-1]].repeat(first[1:] - first[:-1]))
 
 
 @contextmanager

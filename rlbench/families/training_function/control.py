@@ -15,6 +15,7 @@ from rlbench.engine.measures import FROM_STEPS
 from rlbench.engine.quantities import GREEDY
 from rlbench.engine.table_policy import TablePolicy, sampled_return
 from rlbench.envs.model import Mdp
+from rlbench.envs.varying import outline
 from rlbench.envs.wrappers import copy_statistics
 from rlbench.families.training_function.ledger import TOTALS
 from rlbench.families.training_function.probe import Probe
@@ -46,12 +47,12 @@ class ControlRunner(TrainingRunner):
 
     def learned(self, run: Run) -> Floats | Act | None:
         """On a finite MDP, a table whose columns are each state's own actions."""
-        learned, mdp = super().learned(run), self.problem
-        if learned is None or not isinstance(mdp, Mdp):
+        learned, mdp = super().learned(run), outline(self.problem)
+        if learned is None or mdp is None:
             return learned
         table, found = (
             np.zeros(mdp.legal.shape),
-            _choices(mdp, learned) if callable(learned) else learned,
+            _choices(mdp, learned, self.problem is mdp) if callable(learned) else learned,
         )
         if self.probe.kind == Kind.Q:
             s, action = np.nonzero(mdp.columns >= 0)
@@ -61,22 +62,22 @@ class ControlRunner(TrainingRunner):
         return table
 
     def untrained(self, seed: int) -> Floats | Act:
-        if self.probe.kind != Kind.FUNCTION or isinstance(self.problem, Mdp):
+        if self.probe.kind != Kind.FUNCTION or self.training.measures.is_finite:
             return np.zeros(self.problem.legal.shape)
         draws = random.Random(f"untrained {seed}")
         return lambda _: draws.randrange(len(self.problem.actions))
 
     def judge(self, learned: Floats | Act, run: Run, spent: int) -> Scores:
-        measures, problem = self.training.measures, self.problem
+        measures = self.training.measures
         is_final, scores = spent == measures.budget.size, dict[str, Floats]()
         if not callable(learned):
             names = (*self.curves, *("q_rms", "eval_return") * is_final)
-            scores = measures.judge(learned[None], names)
-            if is_final and self._has_regret and isinstance(problem, Mdp):
-                judged = truth.greedy_judge(problem, measures.gamma)(learned[None])
-                scores |= zip(GREEDY, judged, strict=True)
+            mdps = run.env.table_in_force()
+            scores = measures.judge(learned[None], names, mdps)
+            if is_final and self._has_regret:
+                scores |= measures.verdicts(learned[None], mdps)
         found = {name: float(values[0]) for name, values in scores.items()}
-        if not isinstance(problem, Mdp):
+        if not measures.is_finite:
             sampled = sampled_return(measures, learned, run.env.env, run.seed, spent)
             found["eval_return"], found["truncated_evaluations"] = sampled
         return found | {"final_eval_return": found["eval_return"]}
@@ -107,9 +108,9 @@ class ControlRunner(TrainingRunner):
         )
 
 
-def _choices(mdp: Mdp, act: Act) -> Floats:
+def _choices(mdp: Mdp, act: Act, is_fixed: bool) -> Floats:
     """1 for its action in each state. If it draws them, 1 for each of the likeliest."""
-    states = np.flatnonzero(truth.reachable(mdp) & (mdp.action_counts > 0)).tolist()
+    states = np.flatnonzero(truth.reachable(mdp) if is_fixed else mdp.action_counts).tolist()
     counts = np.zeros(mdp.columns.shape)
     with borrowing_generators():
         for rounds in range(1, DRAWS + 1):

@@ -11,7 +11,9 @@ from gymnasium.error import ResetNeeded
 from gymnasium.wrappers import TimeLimit
 
 from rlbench.engine.measures import Measures
+from rlbench.envs.gym_env import VaryingEnv
 from rlbench.envs.model import DEFAULT_TIME_LIMIT, Mdp
+from rlbench.envs.varying import outline
 from rlbench.families.training_function.ledger import KEPT_STEPS, Ledger
 
 # A function may go on for as long again as its budget, or for so long if that is more: it may
@@ -46,7 +48,9 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         self._rewards, self._max_episode_steps = self.ledger.rewards, measures.limit
         self._first_reset: Callable[[], tuple[Any, dict[str, Any]]] | None = first_reset
         self._seed_learner, self._episodes = seed_learner, episodes
-        self._gaps, self._problem = measures.gaps, measures.problem
+        self._varying = env.unwrapped if isinstance(env.unwrapped, VaryingEnv) else None
+        self._gaps = measures.gaps(self._varying.timeline if self._varying else None)
+        self._outline = outline(measures.problem)
         self.extra_episodes = self._steps_past = 0  # since the budget ended
         self._quick = self._room = 0  # steps until the next careful one, and from there to a limit
         self._is_measured, self._is_open = False, False
@@ -60,6 +64,10 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
     @property
     def _left(self) -> int:
         return 0 if self.ledger.episodes == self._episodes else self.ledger.left
+
+    def table_in_force(self) -> list[Mdp] | None:
+        """If the problem's varies: that of the latest step, as `Measures.judge` takes it."""
+        return [self._varying.mdp] if self._varying else None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> gymnasium.Env[Any, Any]:
         """For the function to test its policy in: nothing that happens there is measured."""
@@ -128,9 +136,10 @@ class MeasuredEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         observation, reward, terminated, truncated, info = self.env.step(action)
         if self._is_measured:
             self._rewards.append(float(reward))
-            if self._gaps is not None and isinstance(mdp := self._problem, Mdp):
-                s, self._observation = self._observation, observation
-                ledger.gaps.append(self._gaps[s, mdp.played_as[s, int(action)]])
+            if self._gaps is not None and (mdp := self._outline):
+                s, self._observation, env = self._observation, observation, self._varying
+                row = env.timeline.place(0, env.steps) * len(mdp.states) if env else 0
+                ledger.gaps.append(self._gaps[row + s, mdp.played_as[s, int(action)]])
         self._room -= 1
         truncated = truncated or self._room <= 0
         if terminated or truncated:

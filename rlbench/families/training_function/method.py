@@ -7,13 +7,14 @@ from typing import Any, cast
 from rlbench.arrays import Ints
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.budget import complete
-from rlbench.engine.family import Asked, Family, Method
+from rlbench.engine.family import Asked, Family, Method, refuse_varying
 from rlbench.engine.keys import POLICIES, spelled
 from rlbench.engine.seeding import refuse_unseeded
 from rlbench.engine.truth import policies_of
 from rlbench.engine.user.arguments import values_of
 from rlbench.engine.user.loading import Loaded
 from rlbench.envs.model import Log, Mdp, Problem, Stepped
+from rlbench.envs.varying import Varying
 from rlbench.errors import InputError
 from rlbench.families.training_function import KEYS
 from rlbench.families.training_function.control import ControlRunner
@@ -67,6 +68,8 @@ class TrainingMethod(Method):
                 self._probes[problem] = probe(self._training(problem, keys))
             except InputError as error:
                 raise InputError(f"algo={self.name}: {error}") from None
+        if self._probes[problem].kind == Kind.V:
+            refuse_varying(problem, self.name, asked)
         return keys | {k: v for k, v in self._measuring(problem, asked).items() if k not in keys}
 
     def _budget(self, asked: Asked) -> str:
@@ -79,7 +82,7 @@ class TrainingMethod(Method):
 
     def _measuring(self, problem: Problem, asked: Asked) -> dict[str, Any]:
         """The keys of those measurements that what it returns allows."""
-        (kind, yields, *_), is_finite = self._probes[problem], isinstance(problem, Mdp)
+        (kind, yields, *_), is_finite = self._probes[problem], isinstance(problem, Mdp | Varying)
         if kind == Kind.V:
             keys = self.values(["policy", "watch_state"], asked)
             return keys | {"policy": keys["policy"] or "uniform"}
@@ -92,7 +95,7 @@ class TrainingMethod(Method):
         return {key: value for key, value in keys.items() if value is not None}
 
     def _training(self, problem: Problem, keys: Keys) -> Training:
-        assert isinstance(problem, Mdp | Stepped)
+        assert isinstance(problem, Mdp | Varying | Stepped)
         if isinstance(problem, Stepped):
             refuse_unseeded(problem)
         return Training(self.function, problem, {**keys, **policies_of(problem, keys)})

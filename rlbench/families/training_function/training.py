@@ -19,8 +19,9 @@ from rlbench.engine.locations import AlgorithmError
 from rlbench.engine.measures import Measures
 from rlbench.engine.seeding import Source, seeding
 from rlbench.engine.user.running import running
-from rlbench.envs.gym_env import MdpEnv
+from rlbench.envs.gym_env import MdpEnv, VaryingEnv
 from rlbench.envs.model import Mdp, Stepped
+from rlbench.envs.varying import Timeline, Varying
 from rlbench.errors import InputError
 from rlbench.families.training_function.function import TrainingFunction
 from rlbench.families.training_function.given_policy import GivenPolicy
@@ -49,18 +50,23 @@ class _Finite(NamedTuple):
     is_users: bool
 
 
+def _source_of(problem: Mdp | Varying | Stepped, seed: int) -> Source:
+    if isinstance(problem, Varying):
+        return _Finite(partial(VaryingEnv, Timeline(problem, [seed])), is_users=False)
+    if isinstance(problem, Stepped):
+        return problem
+    return _Finite(problem.make or partial(MdpEnv, problem), is_users=bool(problem.make))
+
+
 class Training:
     """A function with its keys, on a problem. `keys` holds policies as PolicyNames."""
 
-    def __init__(self, function: TrainingFunction, problem: Mdp | Stepped, keys: Keys) -> None:
+    def __init__(
+        self, function: TrainingFunction, problem: Mdp | Varying | Stepped, keys: Keys
+    ) -> None:
         self.function, self.problem, self.keys = function, problem, keys
         self.measures = Measures(problem, keys, target=keys.get("policy"))
-        self._source: Source = (
-            problem
-            if isinstance(problem, Stepped)
-            else _Finite(problem.make or partial(MdpEnv, problem), is_users=bool(problem.make))
-        )
-        with closing(self._source.make()) as env:
+        with closing(_source_of(problem, 0).make()) as env:
             self.reader = Reader(env.observation_space, int(env.action_space.n))  # type: ignore[attr-defined]
         self._encode = problem.encode if isinstance(problem, Stepped) else self.reader.encode
         self._policies = {}  # read now, as a worker may not have the files
@@ -99,7 +105,7 @@ class Training:
         # Not `seed` itself: a generator that the function made from it would draw the same numbers.
         seeds, function = random.Random(f"training {seed}"), self.function
         is_search = unit not in self.keys
-        seeder = opened.enter_context(seeding(self._source))
+        seeder = opened.enter_context(seeding(_source_of(self.problem, seed)))
         bare = self.wrapped(opened.enter_context(closing(seeder.make(seed))))
         env = MeasuredEnv(
             bare,
