@@ -393,7 +393,7 @@ def never_leaves(env, episodes):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (old_interface, "(expected 4). Gymnasium gives `s, info = env.reset()`"),
+        (old_interface, "(expected 4, got 5). Gymnasium gives `s, info = env.reset()`"),
         (no_reset, "(`env.step(1)`): ResetNeeded: call env.reset()"),
         (lambda env: play(env.unwrapped, 1, lambda s: 1), "Steps in `env.unwrapped`"),
         (own_environment, "it never stepped the `env` that it was given"),

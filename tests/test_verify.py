@@ -154,7 +154,7 @@ SPOILED = [
     ("q_own_choice", "Q[s] == Q[s].max()", "Q[s].round(2) == Q[s].round(2).max()",
      "wrong rate of exploration"),
     ("double", "A[s2].argmax", "A[s].argmax", "next action chosen in the old state"),
-    ("double", "random.random()", "vars().setdefault('coin', random.random())",
+    ("double", "random.random()", "(coin := locals().get('coin') or random.random())",
      "one table learns for a whole episode"),
     ("double", "Q1 + Q2, s", "Q1, s", "acts on one table"),
     ("td_lambda", "V += alpha * delta * E", "V[states[t]] += alpha * delta * E[states[t]]",

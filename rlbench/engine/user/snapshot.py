@@ -27,7 +27,7 @@ from numba.extending import is_jitted
 
 from rlbench.algorithms import approximation, schedules
 from rlbench.engine.generators import global_generators, is_generator, reseed, seeded_imports
-from rlbench.engine.locations import Sources, is_own_file, lines_of, own_modules, place
+from rlbench.engine.locations import Sources, file_of, is_own_file, lines_of, own_modules, place
 from rlbench.errors import InputError
 from rlbench.sources import digest
 
@@ -229,6 +229,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.uses_library |= is_library and str(home).partition(".")[0] not in _VERSIONED
         if isinstance(obj, ModuleType) and obj in self._modules:
             variables = {name: v for name, v in vars(obj).items() if name != "__builtins__"}
+            if not file_of(obj):  # a namespace package's repr would look for its parent
+                variables |= {"__spec__": None, "__loader__": None}
             return _itself, (self._modules[obj],), variables
         if is_generator(obj):  # every seed would draw the same numbers
             if obj in global_generators():  # np.random.rand is a method of one
