@@ -176,7 +176,8 @@ def _machine() -> str:
     processor: tuple[Any, ...] = config.CPU_NAME or llvm.get_host_cpu_name(), config.CPU_FEATURES
     with contextlib.suppress(RuntimeError):  # LLVM cannot tell on every platform
         processor += (llvm.get_host_cpu_features().flatten(),)
-    return str((processor, config.BOUNDSCHECK, sys.version, np.__version__, numba.__version__))
+    versions = sys.version, np.__version__, numba.__version__
+    return str((processor, config.BOUNDSCHECK, int(config.OPT), versions))
 
 
 def _checksum(entry: Path) -> bytes:

@@ -54,11 +54,6 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def uncompiled(monkeypatch):
-    monkeypatch.setattr("rlbench.families.tabular.user.algorithm.IS_COMPILING", False)
-
-
-@pytest.fixture
 def computed(monkeypatch):
     """Counts the runs made in this process, by seed."""
     counts, run = Counter(), TabularRunner.run

@@ -111,7 +111,7 @@ def learn(Q, env, alpha, gamma):
         ("+= alpha * (target - Q[s, a])", "= (1 - alpha) * Q[s, a] + alpha * target", "consistent"),
     ],
 )
-def test_a_users_rule(tmp_path, old, new, verdict):
+def test_a_users_rule(uncompiled, tmp_path, old, new, verdict):
     file, out = tmp_path / "own.py", tmp_path / "out"
     file.write_text(SARSA)
     rlbench.sweep(algo=f"{file}:learn", alpha=0.3, episodes=10, seeds=10, out=out, **QUIET)
@@ -146,7 +146,7 @@ def learn(Q, env, alpha, gamma):
         ("rand() < 0.3", "rand(2)[1] > 0.7", "consistent"),
     ],
 )
-def test_a_rule_that_draws_too_much_to_repeat_an_outcome(tmp_path, old, new, verdict):
+def test_a_rule_that_draws_too_much_to_repeat_an_outcome(uncompiled, tmp_path, old, new, verdict):
     file, out = tmp_path / "own.py", tmp_path / "out"
     file.write_text(DYNA)
     keys = {"episodes": 2, "max_episode_steps": 30, "seeds": 20}

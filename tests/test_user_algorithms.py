@@ -43,14 +43,6 @@ def write(tmp_path, monkeypatch):
     return write
 
 
-@pytest.fixture
-def uncompiled(monkeypatch):
-    """Skips the second or so that numba takes, where it is not what is tested."""
-    monkeypatch.setattr(
-        "rlbench.families.tabular.user.algorithm.UserAlgorithm.compiled_driver", lambda *_: None
-    )
-
-
 def values(algo, **keys):
     result = rlbench.sweep(algo=algo, **(SMALL | keys))
     assert not errors_of(result)

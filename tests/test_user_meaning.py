@@ -52,11 +52,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture
-def uncompiled(monkeypatch):
-    monkeypatch.setattr("rlbench.families.tabular.user.algorithm.IS_COMPILING", False)
-
-
 def write(text, name="mine.py"):
     Path(name).write_text(text)
     return f"{name}:learn"
