@@ -84,6 +84,8 @@ def inlined_methods[T: type](cls: T) -> T:
             if name not in _methods:
                 _register_method(name, method)
             _methods[name][cls] = method
+            if len({each.__code__.co_argcount for each in _methods[name].values()}) > 1:
+                raise TypeError(f"{cls.__name__}.{name} needs other parameters, or another name")
     return cls
 
 

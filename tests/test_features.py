@@ -89,7 +89,7 @@ def test_the_equations_are_gymnasiums_step_for_step(name):
         observation, *outcome, _, _ = env.step(a)
         assert list(dynamics.advance(state, a)) == outcome
         assert state == pytest.approx(np.array(env.state), abs=1e-11)
-        dynamics.observe(state, seen := np.zeros_like(observation))
+        dynamics.sense(state, seen := np.zeros_like(observation))
         assert seen == pytest.approx(observation, abs=1e-6)
         if outcome[1]:
             endings += 1

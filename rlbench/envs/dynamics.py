@@ -1,7 +1,7 @@
 """The equations of the continuous problems, for Python and for compiled code alike.
 
 Each has `advance(state, a)`, which moves `state` and gives the reward and `terminated`, and
-`observe(state, x)`. An episode starts uniformly between `low` and `high`.
+`sense(state, x)`. An episode starts uniformly between `low` and `high`.
 """
 
 import math
@@ -33,7 +33,7 @@ class MountainCar(NamedTuple):
         state[0], state[1] = x, 0.0 if x == -1.2 and v < 0 else v
         return -1.0, x >= 0.5 and v >= 0
 
-    def observe(self, state: Floats, x: Floats) -> None:
+    def sense(self, state: Floats, x: Floats) -> None:
         x[0], x[1] = state[0], state[1]
 
 
@@ -59,7 +59,7 @@ class CartPole(NamedTuple):
             state[k] += POLE_SECONDS * rate
         return 1.0, abs(state[0]) > X_LIMIT or abs(state[2]) > THETA_LIMIT
 
-    def observe(self, state: Floats, x: Floats) -> None:
+    def sense(self, state: Floats, x: Floats) -> None:
         for k in range(4):
             x[k] = state[k]
 
@@ -103,7 +103,7 @@ class Acrobot(NamedTuple):
         is_up = -math.cos(state[0]) - math.cos(state[0] + state[1]) > 1
         return 0.0 if is_up else -1.0, is_up
 
-    def observe(self, state: Floats, x: Floats) -> None:
+    def sense(self, state: Floats, x: Floats) -> None:
         for k in range(2):
             x[2 * k], x[2 * k + 1], x[k + 4] = math.cos(state[k]), math.sin(state[k]), state[k + 2]
 

@@ -15,7 +15,7 @@ def _push(states: Floats, running: Bools, a: Ints, r: Floats, s_next: Singles, e
     for i in range(len(states)):
         if running[i]:
             r[i], ends[i] = POLE.advance(states[i], a[i])
-            POLE.observe(states[i], s_next[i])
+            POLE.sense(states[i], s_next[i])
 
 
 class CartPoles(Copies):

@@ -31,12 +31,12 @@ class Simulated(NamedTuple):
         low, high = self.dynamics.low, self.dynamics.high
         for k in range(len(low)):
             self.state[k] = low[k] + (high[k] - low[k]) * uniform(run)
-        self.dynamics.observe(self.state, self.point)
+        self.dynamics.sense(self.state, self.point)
         return 0
 
     def move(self, run: Any, a: int) -> Move:
         r, terminated = self.dynamics.advance(self.state, a)
-        self.dynamics.observe(self.state, self.point)
+        self.dynamics.sense(self.state, self.point)
         return 0, r, terminated, False
 
     def allows(self, s: int, a: int) -> bool:
