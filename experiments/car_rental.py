@@ -64,7 +64,7 @@ def moves_are_lopsided(tables: Tables) -> Evidence:
 
 @figure("The policies that policy iteration passes through, and the values of the last.")
 def policies(tables: Tables) -> Figure:
-    drawn, final = new_figure(10.5, 6.2), _greedy(tables, STABLE)
+    drawn, final = new_figure(9.6, 7.0), _greedy(tables, STABLE)
     states, panels = list(final.index), list(drawn.subplots(2, 3).flat)
     plane = plane_of(states)
     assert plane
@@ -72,7 +72,9 @@ def policies(tables: Tables) -> Figure:
     moves = [["0"] * len(states), *(list(_greedy(tables, k)["action"]) for k in range(1, 5))]
     chosen = [{s: [str(a)] for s, a in zip(states, each, strict=True)} for each in moves]
     label = "Cars moved from the first lot to the second"
-    draw_choices(drawn, panels[:5], plane, chosen, label=label, location="left", aspect=30)
+    draw_choices(
+        drawn, panels[:5], plane, chosen, label=label, location="top", shrink=0.6, aspect=40
+    )
     image = draw_plane(panels[5], plane, dict(zip(states, final["value"], strict=True)))
     drawn.colorbar(image, ax=panels[5])
     for axes, title in zip(panels, ("π₀", "π₁", "π₂", "π₃", "π₄", "v of π₄"), strict=True):

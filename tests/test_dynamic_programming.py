@@ -119,8 +119,8 @@ def test_updates_replay_policy_iteration():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"env": "CartPole-v1"}, "needs a table of transitions, and CartPole-v1 has none"),
-        ({"env": "ab"}, "needs a table of transitions, and ab has none"),
+        ({"env": "CartPole-v1"}, "needs a fixed table of transitions, and CartPole-v1 has none"),
+        ({"env": "ab"}, "needs a fixed table of transitions, and ab has none"),
         ({"env": "river_swim", "gamma": 1}, "a policy can gain by looping"),
         ({"iterations": 0}, "iterations=0 must be a whole number"),
         ({"policy": "uniform"}, "policy is not used by value_iteration"),

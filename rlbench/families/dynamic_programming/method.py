@@ -8,7 +8,7 @@ from rlbench.algorithms import dynamic_programming
 from rlbench.engine.block import Keys, Runner
 from rlbench.engine.family import Asked, Family, Method, refuse_varying
 from rlbench.engine.truth import policies_of
-from rlbench.envs.model import Log, Mdp, Problem
+from rlbench.envs.model import Log, Mdp, Problem, Stepped
 from rlbench.errors import InputError
 from rlbench.families.dynamic_programming.runner import SweepingRunner
 from rlbench.families.tabular.initial import file_contents, is_initial_table
@@ -26,14 +26,12 @@ class SweepingMethod(Method):
     def keys(self, problem: Problem, asked: Asked) -> dict[str, Any]:
         refuse_varying(problem, self.name, asked)
         if not isinstance(problem, Mdp):
-            hint = (
-                "algo=batch_td solves the model that a log suggests."
-                if isinstance(problem, Log)
-                else "If it keeps one in `P`, add env.table=true."
-            )
+            hint = " algo=batch_td solves the model that a log suggests." * isinstance(problem, Log)
+            if isinstance(problem, Stepped) and problem.is_users:
+                hint = " If it keeps one in `P`, add env.table=true."
             name = asked.config["env"]["name"]
             raise InputError(
-                f"algo={self.name} needs a table of transitions, and {name} has none. {hint}"
+                f"algo={self.name} needs a fixed table of transitions, and {name} has none.{hint}"
             )
         needs = {"eval_sweeps": "eval_sweeps", "policy": "pi", "regret": "Q"}
         names = [key for key in self.family.keys if needs.get(key, "V") in self.arguments]
