@@ -51,7 +51,8 @@ class LinearControlRunner(LinearRunner, ControlRunner):
         if self.coding.coder and keys["watch_action"] is not None:
             watched = self.stage.action_ids == problem.actions.index(keys["watch_action"])
             self.watched = watched.astype(float)
-        if isinstance(problem, Mdp) and (X := self.dense_features()) is not None:
+        has_error = isinstance(problem, Mdp) and "q_rms" in self.layout.scores
+        if has_error and (X := self.dense_features()) is not None:
             line = ("q_rms", BEST, self._least_error(X))
             self.layout = replace(self.layout, truth=(*self.layout.truth, line))
 
