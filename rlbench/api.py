@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import python_request
@@ -20,16 +21,20 @@ from rlbench.report.terminal import format_summaries, summary_parts
 from rlbench.run.sweep import run_sweep
 from rlbench.store.manifest import verified
 from rlbench.store.tables import Tables, open_tables
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from rlbench.analysis.experiment import Experiment
-    from rlbench.report.check import Check
-    from rlbench.report.style import Style
-    from rlbench.report.verify import Verifications
-    from rlbench.verification.submissions import Source
-    from rlbench.verification.verdict import Verification
+lazy from rlbench.analysis.check.keys import completed
+lazy from rlbench.analysis.experiment import Experiment
+lazy from rlbench.analysis.policies import relearned_policy
+lazy from rlbench.analysis.stored import CLAIMS, read_claims
+lazy from rlbench.report.check import Check
+lazy from rlbench.report.presenting import built_in_experiment, plot_experiment
+lazy from rlbench.report.style import Style
+lazy from rlbench.report.verify import Verifications
+lazy from rlbench.store.trained import config_of, trained_policy
+lazy from rlbench.verification.submissions import Source
+lazy from rlbench.verification.verdict import Verification
+lazy from rlbench.workflows.check import run_check
+lazy from rlbench.workflows.experiment import run_experiment
+lazy from rlbench.workflows.verify import run_verify
 
 
 class Result(Tables):
@@ -53,8 +58,6 @@ class Result(Tables):
     @cached_property
     def claims(self) -> pd.DataFrame:
         """An experiment's claims, each with its estimate, interval and verdict."""
-        from rlbench.analysis.stored import CLAIMS, read_claims
-
         if self._experiment:
             return self._experiment.claims(self)
         if not (self.folder and self.manifest.get("experiment")):
@@ -74,11 +77,9 @@ class Result(Tables):
         An experiment's own figures come first, and go by their names.
         `style` is "slides", the name of a matplotlib style, or an .mplstyle file.
         """
-        if self.manifest.get("experiment"):
-            from rlbench.report.presenting import built_in_experiment, plot_experiment
-
-            if experiment := self._experiment or built_in_experiment(self):
-                return plot_experiment(experiment, self, kind, style)
+        is_experiment = self.manifest.get("experiment")
+        if is_experiment and (experiment := self._experiment or built_in_experiment(self)):
+            return plot_experiment(experiment, self, kind, style)
         return plot(self, kind, style)
 
     def policy(self, seed: int | None = None, setting: int = 0, env: Any = None) -> Any:
@@ -87,9 +88,6 @@ class Result(Tables):
         By default the first seed of the first row of `settings`. If `env` has NormalizeObservation,
         that is set to the statistics of training. A table's run is made again for it.
         """
-        from rlbench.analysis.policies import relearned_policy
-        from rlbench.store.trained import config_of, trained_policy
-
         config_of(self, setting)
         if self.networks(setting):
             return trained_policy(self, seed, setting, env)
@@ -110,8 +108,6 @@ def sweep(
     """
     plan = make_plan(python_request("sweep", overrides, arms, config_dir, keys))
     if "experiment" in plan.request.values:
-        from rlbench.workflows.experiment import run_experiment
-
         experiment, tables = run_experiment(plan)
         return Result(tables, experiment, plan.settings)
     result = Result(run_sweep(plan, draw=drawer(plan.options)), None, plan.settings)
@@ -134,9 +130,6 @@ def check(
 
     The outcome is true if all passed, and has their `verdicts`.
     """
-    from rlbench.analysis.check.keys import completed
-    from rlbench.workflows.check import run_check
-
     return run_check(targets, completed(keys), (os.fspath(config_dir),) if config_dir else ())
 
 
@@ -148,6 +141,4 @@ def verify(
     The outcome is true if it passed, prints as the report, and has the `difference` and `mistakes`.
     For a list or a pattern such as "hw/*.py", it is a list of these, with their `table`.
     """
-    from rlbench.workflows.verify import run_verify
-
     return run_verify(algo, python_request("verify", (), (), None, keys | {"against": against}))

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.figure import Figure
 
 from rlbench.analysis.compare.keys import split_rules
 from rlbench.analysis.compare.results import Findings
@@ -15,11 +17,8 @@ from rlbench.printing import as_html, for_printing
 from rlbench.report.compare.files import FILES, writer
 from rlbench.report.compare.latex import format_latex
 from rlbench.report.compare.terminal import findings_parts, format_findings
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from rlbench.report.style import Style
+lazy from rlbench.report.compare.figures import pages
+lazy from rlbench.report.style import Style, styled
 
 
 class Comparison:
@@ -49,9 +48,6 @@ class Comparison:
 
         Past 12 panels, "spread_2" and so on hold the rest. `style` is as for a sweep.
         """
-        from rlbench.report.compare.figures import pages
-        from rlbench.report.style import styled
-
         drawers = pages(self._findings)
         if kind not in drawers:
             raise InputError(f"This comparison has no figure {kind!r}. {suggest(kind, drawers)}")

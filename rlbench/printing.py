@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+lazy from jinja2 import Template
+
 SPELL_OUT = "rlbench.spell_out"  # as the `errors` of a stream
 
 # Without the two classes, Jupyter would typeset a name between dollar signs as mathematics.
@@ -57,6 +59,4 @@ def for_printing(text: str) -> str:
 
 def as_html(parts: Iterable[str | Table]) -> str:
     """Paragraphs and tables for `_repr_html_`, with all their text escaped."""
-    from jinja2 import Template  # slow to import
-
     return str(Template(_HTML, autoescape=True, trim_blocks=True).render(parts=parts))

@@ -5,13 +5,13 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from rlbench.errors import InputError
 from rlbench.sources import digest
-
-if TYPE_CHECKING:
-    from rlbench.configure.request import Request
+lazy from rlbench.configure.request import Request, abridged, from_overrides
+lazy from rlbench.engine.keys import OPTION_KEYS, spelled
+lazy from rlbench.envs.files import unaccented
 
 
 class Parser(argparse.ArgumentParser):
@@ -49,8 +49,6 @@ def help_section(title: str, meanings: Mapping[str, str]) -> str:
 
 
 def request_from(parsed: argparse.Namespace, multirun: bool = True) -> Request:
-    from rlbench.configure.request import Request, from_overrides
-
     values = from_overrides(parsed.overrides, multirun)
     multirun |= "hydra.mode=MULTIRUN" in parsed.overrides
     folders = tuple(parsed.config_dir)
@@ -59,10 +57,6 @@ def request_from(parsed: argparse.Namespace, multirun: bool = True) -> Request:
 
 def default_out(request: Request, prefix: str = "") -> str:
     """A readable folder name that depends only on what is computed."""
-    from rlbench.configure.request import abridged
-    from rlbench.engine.keys import OPTION_KEYS, spelled
-    from rlbench.envs.files import unaccented
-
     keys = sorted(request.values.keys() - OPTION_KEYS.keys())
     words = [f"{key}-{abridged(request.values[key])}" for key in keys]
     name = unaccented("_".join([prefix, *words])).replace(",", "+")

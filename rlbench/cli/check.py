@@ -5,6 +5,9 @@ from pathlib import Path
 from rlbench.analysis.check.keys import KEYS, completed
 from rlbench.cli.arguments import Parser, help_section
 from rlbench.errors import InputError
+lazy from rlbench.configure.request import from_overrides
+lazy from rlbench.report.check import as_text
+lazy from rlbench.workflows.check import run_check
 
 DESCRIPTION = """\
 Reruns experiments (by default all) or sweep folders, and compares with what is stored.
@@ -23,8 +26,6 @@ def main(arguments: list[str]) -> int:
     epilog = help_section("keys", {name: key.meaning for name, key in KEYS.items()})
     parsed = Parser("check", DESCRIPTION, epilog, "EXPERIMENT|FOLDER|key=value").read(arguments)
 
-    from rlbench.configure.request import from_overrides
-
     names, given = [], {}
     for word in parsed.overrides:
         key, equals, value = word.partition("=")
@@ -38,9 +39,6 @@ def main(arguments: list[str]) -> int:
                     raise InputError(f"{key} takes one value.")
                 given[key] = values if len(values) > 1 else values[0]
     keys = completed(given)
-
-    from rlbench.report.check import as_text
-    from rlbench.workflows.check import run_check
 
     check = run_check(
         names, keys, tuple(parsed.config_dir), lambda verdict: print(as_text(verdict), flush=True)

@@ -1,13 +1,15 @@
 """`python -m rlbench compare key=value ...`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rlbench.analysis.compare.keys import COMPARE_KEYS, split_rules
 from rlbench.cli.arguments import Parser, default_out, help_section, request_from
-
-if TYPE_CHECKING:
-    from rlbench.analysis.compare.results import Findings
+lazy from rlbench.analysis.compare.results import Findings
+lazy from rlbench.analysis.compare.stages import TUNING_FOLDER, run_comparison
+lazy from rlbench.configure.plan import make_plan
+lazy from rlbench.report.compare.files import FILES, writer
+lazy from rlbench.report.compare.terminal import format_findings
+lazy from rlbench.report.terminal import format_files
 
 DESCRIPTION = """\
 Tunes each algorithm over a grid on one set of seeds, and compares the winners on fresh seeds.
@@ -25,15 +27,8 @@ def main(arguments: list[str]) -> int:
     request = request_from(parser.read(arguments))
     rules, sweep = split_rules(request)
 
-    from rlbench.configure.plan import make_plan
-
     plan = make_plan(sweep)
     plan.options["out"] = plan.options["out"] or default_out(request, "compare")
-
-    from rlbench.analysis.compare.stages import TUNING_FOLDER, run_comparison
-    from rlbench.report.compare.files import FILES, writer
-    from rlbench.report.compare.terminal import format_findings
-    from rlbench.report.terminal import format_files
 
     write = writer(plan.options)
 

@@ -3,17 +3,19 @@
 import io
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from gymnasium.error import DependencyNotInstalled
+lazy from PIL import Image
 
 from rlbench.cli.arguments import Parser, help_section
 from rlbench.engine.keys import checked
 from rlbench.errors import InputError, suggest
 from rlbench.families import KEYS as EVERY_KEY
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-    from rlbench.policy import Env, Policy
+lazy from rlbench.configure.request import from_overrides
+lazy from rlbench.policy import Env, Policy
+lazy from rlbench.store.tables import open_tables
+lazy from rlbench.store.trained import config_of, gymnasium_env, trained_policy
 
 DESCRIPTION = "Records one greedy episode of a network that a sweep trained and saved in FOLDER."
 KEYS = {
@@ -34,9 +36,6 @@ def main(arguments: list[str]) -> int:
             "Give the folder of a sweep that trained networks: python -m rlbench gif FOLDER"
         )
     folder, keys = Path(words[0]).expanduser(), _keys(words[1:])
-
-    from rlbench.store.tables import open_tables
-    from rlbench.store.trained import config_of, gymnasium_env, trained_policy
 
     tables, setting = open_tables(folder), keys.get("setting", 0)
     config = config_of(tables, setting)
@@ -63,8 +62,6 @@ def main(arguments: list[str]) -> int:
 
 
 def _keys(words: list[str]) -> dict[str, Any]:
-    from rlbench.configure.request import from_overrides
-
     for key in (word.partition("=")[0] for word in words):
         if key not in KEYS:
             raise InputError(f"gif has no key {key}. {suggest(key, KEYS)}")
@@ -72,10 +69,7 @@ def _keys(words: list[str]) -> dict[str, Any]:
     return {key: checked(key, value, EVERY_KEY) for key, (value,) in given if value is not None}
 
 
-def _play(env: Env, policy: Policy, name: str, is_masked: bool) -> tuple[list[Image], float]:
-    from gymnasium.error import DependencyNotInstalled
-    from PIL import Image
-
+def _play(env: Env, policy: Policy, name: str, is_masked: bool) -> tuple[list[Image.Image], float]:
     def frame() -> Image.Image:
         try:
             pixels: Any = env.render()

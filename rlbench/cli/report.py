@@ -2,13 +2,13 @@
 
 import re
 import sys
-from typing import TYPE_CHECKING
 
 from rlbench.cli.arguments import Parser
 from rlbench.errors import InputError
-
-if TYPE_CHECKING:
-    from rlbench.workflows.regenerate import Entry
+lazy from rlbench.analysis.stored import CLAIMS, read_claims
+lazy from rlbench.configure.request import from_overrides
+lazy from rlbench.report.text import text_table
+lazy from rlbench.workflows.regenerate import Entry, regenerate
 
 DESCRIPTION = """\
 Regenerates results/EXPERIMENT/ (tables, claims, figures) and results/index.html.
@@ -36,10 +36,6 @@ def main(arguments: list[str]) -> int:
     if parsed.config_name != "config":
         raise InputError("report takes no --config-name: an experiment's file holds its keys.")
 
-    from rlbench.configure.request import from_overrides
-    from rlbench.report.text import text_table
-    from rlbench.workflows.regenerate import regenerate
-
     words = parsed.overrides
     names = [word for word in words if not re.match(r"[+~]*[\w.]+=", word)]
     overrides = from_overrides(word for word in words if word not in names)
@@ -54,8 +50,6 @@ def main(arguments: list[str]) -> int:
 
 
 def _row(entry: Entry) -> tuple[str, ...]:
-    from rlbench.analysis.stored import CLAIMS, read_claims
-
     if entry.error or not (entry.folder / CLAIMS).is_file():
         return entry.experiment.name, "failed" if entry.error else "left out", "", ""
     verdicts = read_claims(entry.folder)["verdict"].value_counts()

@@ -1,14 +1,18 @@
 """`python -m rlbench [-m] key=value ...`"""
 
-from typing import TYPE_CHECKING
+lazy import yaml
 
 from rlbench.cli.arguments import Parser, default_out, help_section, request_from
 from rlbench.cli.main import COMMANDS
 from rlbench.families import KEYS, QUANTITIES
-
-if TYPE_CHECKING:
-    from rlbench.configure.plan import Plan
-    from rlbench.store.summary import Summary
+lazy from rlbench.configure.plan import Plan, make_plan
+lazy from rlbench.report.sweep.figures import drawer
+lazy from rlbench.report.terminal import format_files, format_summaries, format_updates
+lazy from rlbench.report.verdicts import format_claims
+lazy from rlbench.run.sweep import run_sweep
+lazy from rlbench.store.manifest import seed_ranges
+lazy from rlbench.store.summary import Summary
+lazy from rlbench.workflows.experiment import run_experiment
 
 DESCRIPTION = """\
 Runs reinforcement-learning algorithms over many seeds, and measures them against exact values.
@@ -42,18 +46,12 @@ def main(arguments: list[str]) -> int:
     parsed = parser.read(arguments)
     request = request_from(parsed, parsed.multirun)
 
-    from rlbench.configure.plan import make_plan
-
     plan = make_plan(request)
     plan.options["out"] = plan.options["out"] or default_out(request)
     return _show_config(plan) if parsed.cfg else _run(plan)
 
 
 def _show_config(plan: Plan) -> int:
-    import yaml
-
-    from rlbench.store.manifest import seed_ranges
-
     documents = []
     for setting in plan.settings:
         is_counted = seed_ranges(setting.seeds) == [[0, len(setting.seeds)]]
@@ -64,17 +62,10 @@ def _show_config(plan: Plan) -> int:
 
 
 def _run(plan: Plan) -> int:
-    from rlbench.report.sweep.figures import drawer
-    from rlbench.report.terminal import format_files, format_summaries, format_updates
-    from rlbench.run.sweep import run_sweep
-
     def announce(summaries: list[Summary]) -> None:
         print(format_summaries(summaries), flush=True)
 
     if "experiment" in plan.request.values:
-        from rlbench.report.verdicts import format_claims
-        from rlbench.workflows.experiment import run_experiment
-
         experiment, tables = run_experiment(plan, announce)
         if len(claims := experiment.claims(tables)):
             print(f"\n{format_claims(claims)}")

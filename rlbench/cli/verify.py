@@ -5,6 +5,7 @@ from pathlib import Path
 from rlbench.cli.arguments import Parser, help_section, request_from
 from rlbench.report.text import printable
 from rlbench.verification.keys import OPTIONS
+lazy from rlbench.workflows.verify import run_verify
 
 DESCRIPTION = """\
 Puts your function and a built-in method through the same episodes. Shows the first update that
@@ -44,8 +45,6 @@ def main(arguments: list[str]) -> int:
     parsed.overrides = overrides
     request = request_from(parsed)
     request.values |= files
-
-    from rlbench.workflows.verify import run_verify
 
     result = run_verify(sources[0] if len(sources) == 1 else sources, request)
     print(*map(printable, str(result).split("\n")), sep="\n")

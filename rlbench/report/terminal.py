@@ -4,9 +4,9 @@ import math
 import re
 import textwrap
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import pandas as pd
 
 from rlbench.engine.keys import spelled
 from rlbench.engine.quantities import split
@@ -27,9 +27,6 @@ from rlbench.report.groups import (
 )
 from rlbench.report.text import WIDTH, estimate, number, printable, text_table, width
 from rlbench.store.summary import Score, Summary
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_ROWS, ABRIDGED_ROWS = 40, 20
 MOST_VALUES, MOST_VALUE_COLUMNS = 24, 4

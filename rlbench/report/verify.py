@@ -2,15 +2,14 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import pandas as pd
 
 from rlbench.printing import for_printing
 from rlbench.report.junit import Case, junit
 from rlbench.report.text import shortened, text_table
 from rlbench.verification.verdict import Verification, html_table
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from rlbench.store.csv_files import write_csv
 
 _OUTCOMES = {"passed": "system-out", "failed": "failure", "error": "error"}
 _LONGEST_REASON = 120
@@ -28,8 +27,6 @@ class Verifications(list[Verification]):
 
     @property
     def table(self) -> pd.DataFrame:
-        import pandas as pd
-
         return pd.DataFrame([each.row | {"report": repr(each)} for each in self])
 
     def __repr__(self) -> str:
@@ -52,8 +49,6 @@ class Verifications(list[Verification]):
         return html_table(self)
 
     def write_csv(self, path: Path) -> None:
-        from rlbench.store.csv_files import write_csv
-
         write_csv(self.table.map(lambda text: text.encode(errors="replace").decode()), path)
 
     def junit(self) -> str:

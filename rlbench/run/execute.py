@@ -6,9 +6,10 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy import joblib
 
 from rlbench.engine.block import Block
 from rlbench.errors import InputError
@@ -16,9 +17,8 @@ from rlbench.run.bundles import Bundle, Done, Failure, Unpicklable, run_bundle
 from rlbench.run.interrupts import in_thread, interruptible
 from rlbench.run.schedule import BLOCK_NUMBERS, Job, Piece, Schedule
 from rlbench.store.gathered import failed_block
-
-if TYPE_CHECKING:
-    from rlbench.run.pools import Pool
+lazy from rlbench.run.cluster import open_cluster
+lazy from rlbench.run.pools import Pool, Processes, WorkerDied
 
 _SECONDS_HERE = 0.1  # the length of a bundle that this process runs
 _WORTH_THREADS, _WORTH_PROCESSES = 0.15, 4.0  # seconds of work that repay starting them
@@ -58,8 +58,6 @@ def _run(jobs: list[Job], options: dict[str, Any]) -> Generator[Done]:
             group = [job for job in jobs if job.runner.releases_gil == releases_gil]
             yield from _run_locally(Schedule(group), releases_gil, options)
     elif jobs:
-        from rlbench.run.cluster import open_cluster
-
         with open_cluster(options, {name for job in jobs for name in job.packages}) as cluster:
             if options["address"] and not _sees_the_same(cluster, jobs):
                 log.warning(
@@ -75,10 +73,6 @@ def _run_locally(schedule: Schedule, releases_gil: bool, options: dict[str, Any]
     may_share = options["n_jobs"] != 1
     while schedule:
         if may_share and (not is_automatic or _is_large(schedule, uses_threads)):
-            import joblib
-
-            from rlbench.run.pools import Pool, Processes
-
             may_share, workers = False, joblib.effective_n_jobs(options["n_jobs"])
             try:
                 if workers > 1:
@@ -112,8 +106,6 @@ class _Sample(NamedTuple):
 
 def _sees_the_same(pool: Pool, jobs: Iterable[Job]) -> bool:
     """Workers import a user's modules anew, and this process may hold an older version."""
-    from rlbench.run.pools import WorkerDied
-
     samples: dict[Any, Any] = {
         code: _Sample(take) for job in jobs for code, take in job.runner.samples().items()
     }
@@ -135,8 +127,6 @@ def _is_large(schedule: Schedule, uses_threads: bool) -> bool:
 
 
 def _run_on(pool: Pool, schedule: Schedule) -> Iterator[Done]:
-    from rlbench.run.pools import WorkerDied
-
     def bundles() -> Iterator[Bundle]:
         # joblib hands out work however many results wait to be stored, and only to as many workers
         # as it began with. Stopping here lets it drain, and it is then started again.
@@ -163,8 +153,6 @@ def _run_on(pool: Pool, schedule: Schedule) -> Iterator[Done]:
 
 def _run_one_by_one(pool: Pool, schedule: Schedule) -> Iterator[Done]:
     """Finds which of the lost blocks kills its worker, and gives up on the rest of that setting."""
-    from rlbench.run.pools import WorkerDied
-
     fatal = set()
     for job, seeds in schedule.pieces_out():
         try:

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from tqdm import tqdm
+
 QUIET_SECONDS = 1.5
 
 
@@ -16,8 +18,6 @@ def progress(total: int, enabled: bool) -> Iterator[Callable[[int], None]]:
     def show() -> None:
         if stop.wait(QUIET_SECONDS):
             return
-        from tqdm import tqdm
-
         # A thread of its own keeps the clock going through a long block. Logs get fewer lines.
         pause = 0.2 if sys.stderr.isatty() else 10
         with tqdm(total=total, initial=finished[0], unit=" runs", leave=False, smoothing=0) as bar:

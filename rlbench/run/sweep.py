@@ -6,7 +6,10 @@ from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
+lazy import safetensors.numpy
 
 from rlbench.configure.plan import Plan
 from rlbench.configure.setting import Setting, cells_of
@@ -32,12 +35,12 @@ from rlbench.store.manifest import (
     seed_ranges,
 )
 from rlbench.store.summary import Summary, summarise
-
-if TYPE_CHECKING:
-    from rlbench.store.folder import Folder
-    from rlbench.store.journal import Journal
-    from rlbench.store.tables import Tables
-
+lazy from rlbench.run.reuse import reuse
+lazy from rlbench.store.csv_files import write_csv
+lazy from rlbench.store.folder import Folder, open_folder
+lazy from rlbench.store.frames import Frames
+lazy from rlbench.store.journal import Journal
+lazy from rlbench.store.tables import ALWAYS, Tables, open_tables, setting_frame
 
 Announce = Callable[[list[Summary]], None]
 Draw = Callable[["Tables", Path], None]
@@ -61,8 +64,6 @@ def run_sweep(
     if sweep.out is None:
         sweep.run(None, announce)
         return sweep.tables()
-
-    from rlbench.store.folder import open_folder
 
     with open_folder(sweep.out, [*sweep.needed_files(), *drawn_files]) as folder:
         if plan.options["overwrite"]:
@@ -113,8 +114,6 @@ class _Sweep:
         settings = self.plan.settings
         jobs = self._jobs()
         if journal:
-            from rlbench.run.reuse import reuse
-
             reuse(journal, settings, self.versions, jobs, self.outcomes, self.options)
         for job, outcome in zip(jobs, self.outcomes, strict=True):
             job.seeds = job.seeds[~outcome.is_done]
@@ -196,11 +195,6 @@ class _Sweep:
         return [[] if each.errors else r.updates(int(each.seeds[0])) for r, each in pairs]
 
     def tables(self) -> Tables:
-        import pandas as pd
-
-        from rlbench.store.frames import Frames
-        from rlbench.store.tables import Tables, setting_frame
-
         manifest = self._manifest()
         updates = self._updates() if self.options["log_updates"] else []
         self.frames = Frames(setting_frame(manifest), self.outcomes, self.summaries, updates)
@@ -210,11 +204,6 @@ class _Sweep:
         return Tables(manifest, None, sources, lambda index: self.outcomes[index].weights())
 
     def store(self, folder: Folder, draw: Draw | None) -> Tables:
-        import safetensors.numpy
-
-        from rlbench.store.csv_files import write_csv
-        from rlbench.store.tables import ALWAYS, open_tables
-
         tables, staging = self.tables(), folder.stage()
         for name in self.table_names:
             table = self.frames.history() if name == "history" else getattr(tables, name)

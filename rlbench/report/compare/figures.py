@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy import seaborn
 
 from rlbench.analysis.compare.results import Findings
 from rlbench.analysis.compare.tasks import SIGNS, Task
@@ -136,8 +137,6 @@ def _density(axes: Axes, level: float, dots: Floats, colour: str) -> None:
     """Shows the shape behind the dots, such as a second hump of runs that collapsed."""
     if len(np.unique(dots)) < FEWEST_FOR_DENSITY or np.abs(dots).max() > 1e100:
         return
-    import seaborn
-
     shape = {"orient": "y", "native_scale": True, "width": 0.5, "cut": 0, "inner": None}
     look = {"color": colour, "alpha": 0.15, "linewidth": 0, "zorder": 0}
     seaborn.violinplot(x=dots, y=np.full(len(dots), level), ax=axes, **shape, **look)

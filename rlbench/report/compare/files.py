@@ -9,6 +9,8 @@ from rlbench.analysis.compare.stages import Write
 from rlbench.report.compare.latex import format_latex
 from rlbench.report.sweep.figures import drawer
 from rlbench.store.csv_files import write_csv
+lazy from rlbench.report.compare.figures import pages
+lazy from rlbench.report.style import save, styled
 
 _TABLES = ("scores", "differences", "tuning")
 _LATEX = "comparison.tex"
@@ -24,9 +26,6 @@ def writer(options: Mapping[str, Any]) -> Write:
             write_csv(getattr(findings, table), folder / f"{table}.csv")
         (folder / _LATEX).write_text(format_latex(findings), encoding="utf-8", newline="\n")
         if options["plot"]:
-            from rlbench.report.compare.figures import pages
-            from rlbench.report.style import save, styled
-
             with styled(options["style"]):
                 for name, draw in pages(findings).items():
                     save(draw(), folder / f"{name}.png")

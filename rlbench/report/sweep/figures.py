@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.figure import Figure
 
 from rlbench.errors import InputError, suggest
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from rlbench.report.style import Style
-    from rlbench.run.sweep import Draw
-    from rlbench.store.tables import Tables
+lazy from rlbench.report.stored import summaries_of
+lazy from rlbench.report.style import Style, save, styled
+lazy from rlbench.report.sweep.charts import figure_of
+lazy from rlbench.report.sweep.learning import learning_charts
+lazy from rlbench.report.sweep.sensitivity import sensitivity_charts
+lazy from rlbench.report.sweep.values import value_charts
+lazy from rlbench.run.sweep import Draw
+lazy from rlbench.store.tables import Tables
 
 _NEEDS = {
     "curves": "a metric: for prediction without exact values, give watch_state",
@@ -23,12 +26,6 @@ KINDS = tuple(_NEEDS)
 
 def sweep_figures(tables: Tables, kinds: Iterable[str] = KINDS) -> Iterator[tuple[str, Figure]]:
     """Those of `kinds` that the sweep has something for."""
-    from rlbench.report.stored import summaries_of
-    from rlbench.report.sweep.charts import figure_of
-    from rlbench.report.sweep.learning import learning_charts
-    from rlbench.report.sweep.sensitivity import sensitivity_charts
-    from rlbench.report.sweep.values import value_charts
-
     makers = {"curves": learning_charts, "sensitivity": sensitivity_charts, "values": value_charts}
     summaries = summaries_of(tables)
     for kind in kinds:
@@ -38,8 +35,6 @@ def sweep_figures(tables: Tables, kinds: Iterable[str] = KINDS) -> Iterator[tupl
 
 def plot(tables: Tables, kind: str | None = None, style: Style = None) -> Figure:
     """One figure; by default the first that the sweep has."""
-    from rlbench.report.style import styled
-
     if kind is not None and kind not in _NEEDS:
         raise InputError(f"There is no figure {kind!r}. {suggest(str(kind), _NEEDS)}")
     with styled(style):
@@ -54,14 +49,10 @@ def drawer(options: Mapping[str, Any], kinds: Collection[str] = KINDS) -> Draw:
     """The `draw` of `run_sweep`. A style that does not exist is refused now, before any work."""
     style = options["style"]
     if style is not None:
-        from rlbench.report.style import styled
-
         with styled(style):
             pass
 
     def draw(tables: Tables, folder: Path) -> None:
-        from rlbench.report.style import save, styled
-
         with styled(style):
             for kind, figure in sweep_figures(tables, kinds):
                 save(figure, folder / f"{kind}.png")
