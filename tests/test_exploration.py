@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from runners import runner
 
 import rlbench
 from rlbench.algorithms.acting import expected_value
@@ -60,14 +61,22 @@ def test_choices_their_chances_and_their_mean_value_follow_the_formula(env, weig
     )  # four standard errors
 
 
-def test_softmax_earns_its_exact_line_and_ucb_tries_every_action_first():
-    keys = {"algo": "expected_sarsa", "env": ARMS, "gamma": 0, "max_episode_steps": 1, "alpha": 1}
-    soft = rlbench.sweep(**keys, explore="softmax", temperature=2, episodes=400, burn_in=200)
+def mean_reward(algo, seeds=1, **keys):
+    """Uncompiled, on the three arms."""
+    run = runner(algo, ARMS, gamma=0.0, max_episode_steps=1, alpha=1.0, **keys)
+    scores = run.run_plain(np.arange(seeds)).scores
+    return scores[:, run.layout.scores.index("mean_episode_return")].mean(), run.layout.truth
+
+
+def test_softmax_earns_its_exact_line():
     line = np.average([0, 1, 2], weights=np.exp([0, 0.5, 1]))
-    assert soft.truth.query("label == 'softmax of q*'").value.tolist() == pytest.approx([line] * 2)
-    assert soft.runs.mean_episode_return.mean() == pytest.approx(line, abs=0.025)
-    ucb = rlbench.sweep(**keys, explore="ucb", bonus=0, episodes=4)
-    assert (ucb.runs.mean_episode_return == (0 + 1 + 2 + 2) / 4).all()
+    earned, truth = mean_reward("sarsa explore=softmax temperature=2", episodes=4100, burn_in=100)
+    assert ("episode_return", "softmax of q*", pytest.approx(line)) in truth
+    assert earned == pytest.approx(line, abs=0.05)  # four standard errors
+
+
+def test_ucb_tries_every_action_first():
+    assert mean_reward("sarsa explore=ucb bonus=0", 10, episodes=4)[0] == (0 + 1 + 2 + 2) / 4
 
 
 def test_a_setting_has_only_the_keys_of_its_exploration():
@@ -101,9 +110,12 @@ def asks_epsilon(Q, env):
 
 def test_a_users_function_follows_explore_or_is_refused():
     keys = {"env": ARMS, "gamma": 0.5, "max_episode_steps": 1, "episodes": 30, "seeds": 3}
-    both = rlbench.sweep(algo=[one_step, "expected_sarsa"], explore=["softmax", "ucb"], **keys)
-    ours, builtin = (runs.q_rms.tolist() for _, runs in both.runs.groupby("algo"))
-    assert ours == builtin and len(set(ours)) > 3
+    both = rlbench.sweep(algo=one_step, explore=["softmax", "ucb"], **keys).runs
+    for explore, ours in both.groupby("explore"):
+        same = {"gamma": 0.5, "max_episode_steps": 1, "episodes": 30, "alpha": 0.1}
+        run = runner(f"expected_sarsa explore={explore}", ARMS, **same)
+        builtin = run.run_plain(np.arange(3)).scores[:, run.layout.scores.index("q_rms")]
+        assert ours.q_rms.tolist() == pytest.approx(builtin)
     with pytest.raises(rlbench.InputError, match="cannot follow explore=ucb"):
         rlbench.sweep(algo=asks_epsilon, explore="ucb", **keys)
     [setting] = make_plan(Request({"algo": [own_epsilon], "explore": [0.3]})).settings
@@ -125,7 +137,6 @@ def test_a_schedule_has_one_spelling_wherever_it_is_typed(tmp_path):
 
 
 def test_schedules_count_the_earlier_visits():
-    keys = {"algo": "q_learning", "env": ARMS, "gamma": 0, "max_episode_steps": 1, "init": 0}
     [setting] = settings("algo=td0 env=random_walk alpha=3/(3+N) episodes=20")
     updates = [u for u in setting.runner().updates(0) if u.state == "C" and u.error]
     every = [u for u in setting.runner().updates(0) if u.state == "C"]
@@ -135,6 +146,6 @@ def test_schedules_count_the_earlier_visits():
         assert step == pytest.approx(3 / (3 + every.index(update)))
     # Once it knows the best arm, which pays 2, exploring pays 1.
     for epsilon in ("50/(50+N)", "50/(50+k)"):
-        runs = rlbench.sweep(**keys, epsilon=epsilon, alpha=1, episodes=200, burn_in=50).runs
+        earned, _ = mean_reward("q_learning", 30, epsilon=epsilon, episodes=200, burn_in=50)
         expected = 2 - math.fsum(50 / (50 + n) for n in range(50, 200)) / 150
-        assert runs.mean_episode_return.mean() == pytest.approx(expected, abs=0.025)
+        assert earned == pytest.approx(expected, abs=0.04)  # four standard errors

@@ -1,31 +1,23 @@
 """The planners, Monte Carlo control and Q(lambda). Small cases run uncompiled."""
 
-import dataclasses
 from collections import Counter
 
 import numpy as np
 import pytest
 from mdps import mdp_from, random_mdp
 from problems import DATA
+from runners import runner
 
 import rlbench
 from rlbench import exact
 from rlbench.algorithms.memory import Room
 from rlbench.algorithms.priority_queue import PriorityQueue
 from rlbench.algorithms.world_model import Predecessors, WorldModel
-from rlbench.configure.plan import make_plan
-from rlbench.configure.request import Request, from_overrides
 
 PLANNERS = ("dyna_q", "dyna_q_plus", "prioritized_sweeping")
 ROOM = Room((6, 3), None, {}, np.zeros)
 CHAIN = mdp_from([("a", "go", "b", 1, 0, False), ("b", "go", "c", 1, 0, False),
                   ("c", "go", "end", 1, 8, True)])  # fmt: skip
-
-
-def runner(overrides, mdp=None, **keys):
-    [setting] = make_plan(Request(from_overrides(f"algo={overrides}".split()))).settings
-    keys = {**setting.keys, "regret": False, **keys}
-    return dataclasses.replace(setting, problem=mdp or setting.problem, keys=keys).runner()
 
 
 def played(*args, seeds=1, **keys):
@@ -165,3 +157,5 @@ def test_a_planner_warns_of_random_outcomes(caplog):
 def test_a_maze_is_shown_by_its_steps_and_not_by_a_return_that_never_varies():
     result = rlbench.sweep(algo="dyna_q", planning=[0, 5], seeds=5)
     assert "late steps" in str(result) and "late return" not in str(result)
+    duel = rlbench.compare(algo=["dyna_q", "q_learning"], env="dyna_maze", seeds=8)
+    assert set(duel.scores.score) == {"mean_discounted_return"}

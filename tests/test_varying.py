@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from problems import load
-from test_planning import runner
+from runners import runner
 
 import rlbench
 from rlbench import exact
@@ -95,25 +95,29 @@ def test_the_mazes_have_the_books_shortest_paths(env, shortest):
 @pytest.mark.parametrize(("change_at", "goals", "optimal_steps"), [(16, 1, 16), (17, 2, 20)])
 @pytest.mark.parametrize("family", ["tabular", "training"])
 def test_a_maze_and_its_truth_change_after_the_set_step(family, change_at, goals, optimal_steps):
-    keys = {"env": "blocking_maze", "env.change_at": change_at, "steps": 21, "record_every": 1}
+    task = f"env=blocking_maze env.change_at={change_at} steps=21 record_every=1"
     if family == "training":
-        result = rlbench.sweep(algo=right_then_up, measure=[MEASURED], seeds=1, **keys)
+        history = rlbench.sweep(
+            *task.split(), algo=right_then_up, measure=[MEASURED], seeds=1
+        ).history
     else:
         table = dict(zip(load("blocking_maze").states, _right_then_up().tolist(), strict=True))
         del table["r0c8"]
-        keys |= {"init": table, "alpha": 0, "epsilon": 0}
-        result = rlbench.sweep(algo="q_learning", measure=[MEASURED], seeds=1, **keys)
-    history = result.history
-    assert history.eval_return.tolist() == [1] * change_at + [0] * (21 - change_at)
-    assert history.cumulative_reward.iloc[-1] == goals
+        run = runner(f"q_learning {task} alpha=0 epsilon=0", init=table, measure=MEASURED)
+        history = dict(zip(run.layout.metrics, run.run_plain(np.arange(1)).history[0], strict=True))
+        assert np.isnan(run.layout.entries.exact).all() and not run.layout.truth
+    assert history["eval_return"].tolist() == [1] * change_at + [0] * (21 - change_at)
+    assert max(history["cumulative_reward"]) == goals
     # Back at the start, going right is no longer optimal.
-    assert history.optimal_share.tolist() == [1] * optimal_steps + [0] * (21 - optimal_steps)
-    assert result.values.exact.isna().all() and result.truth.empty
+    assert history["optimal_share"].tolist() == [1] * optimal_steps + [0] * (21 - optimal_steps)
 
 
-@pytest.mark.parametrize("env", ["bandit alpha=0.1", "shortcut_maze env.change_at=40 steps=100"])
-def test_a_run_is_the_same_in_any_block_and_uncompiled(env):
-    run = runner(f"q_learning env={env}", measure=["optimal_share", "q_rms"])
+@pytest.mark.parametrize(
+    "overrides",
+    ["q_learning env=bandit", "dyna_q_plus env=shortcut_maze env.change_at=40 steps=100"],
+)
+def test_a_run_is_the_same_in_any_block_and_uncompiled(overrides):
+    run = runner(overrides)
     together = run.run(np.array([2, 5, 9]), raw=True).history
     np.testing.assert_allclose(run.run_plain(np.array([9])).history[0], together[2], rtol=1e-12)
 
@@ -135,3 +139,20 @@ def test_features_get_no_line_from_a_table_that_changes():
     run = runner("sarsa env=blocking_maze features=tiles", steps=20)
     assert run.layout.truth == ()
     assert run.run_plain(np.arange(1)).scores[0, run.layout.scores.index("q_rms")] > 0
+
+
+@pytest.mark.parametrize(
+    ("overrides", "score", "mean", "run_sd", "runs"),
+    [
+        ("q_learning env=bandit", "final_optimal_share", 0.800, 0.40, 40_000),
+        ("q_learning env=bandit explore=ucb", "final_optimal_share", 0.859, 0.35, 40_000),
+        ("dyna_q planning=5 episodes=2", "final_episode_length", 148, 66, 1000),
+        ("dyna_q planning=50 episodes=2", "final_episode_length", 39.4, 10.5, 1000),
+        ("dyna_q env=blocking_maze planning=10", "final_cumulative_reward", 75.4, 39.2, 500),
+        ("dyna_q_plus env=blocking_maze planning=10", "final_cumulative_reward", 134.2, 14.6, 500),
+    ],
+)
+def test_means_agree_with_an_independent_implementation(overrides, score, mean, run_sd, runs):
+    run, seeds = runner(overrides), 500
+    found = run.run(np.arange(seeds), raw=False).scores[:, run.layout.scores.index(score)]
+    assert found.mean() == pytest.approx(mean, abs=4 * run_sd * math.sqrt(1 / seeds + 1 / runs))

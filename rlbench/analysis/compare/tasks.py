@@ -70,7 +70,8 @@ def make_tasks(plan: Plan, by: Sequence[str], score: str | None, better: str | N
         name, first = _task_name(problem, contests, plan.columns), contenders[0]
         layouts = [contender.grid[0].runner().layout for contender in contenders]
         common = set.intersection(*(set(layout.scores) for layout in layouts))
-        chosen = score or ranking_score(leading_metric(common) or "rms", common)
+        telling = {name for name in common if not _is_settled(split(name)[1], layouts)}
+        chosen = score or ranking_score(leading_metric(telling) or "rms", common)
         for contender, layout in zip(contenders, layouts, strict=True):
             _refuse_unfit(contender, first.grid[0], chosen, layout.scores)
         direction, shared = better or _direction(chosen), _shared(groups[problem])
@@ -235,6 +236,19 @@ def _refuse_unfit(
         raise InputError(f"{setting}: the exact values are unknown, so no error can be scored.")
     if score not in scores:
         raise InputError(f"{setting} has no score {score}. {suggest(score, scores)}")
+
+
+def _is_settled(metric: str, layouts: Sequence[Layout]) -> bool:
+    """Whether exploring costs nothing of the return but its discount, as in a maze whose every
+    way out pays the same.
+    """
+
+    def ties(name: str) -> bool:
+        lines = {line[1:] for layout in layouts for line in layout.truth if line[0] == name}
+        values = [value for _, value in lines]
+        return len({label for label, _ in lines}) > 1 and math.isclose(min(values), max(values))
+
+    return metric == "episode_return" and ties(metric) and not ties("discounted_return")
 
 
 def _direction(score: str) -> str:
