@@ -13,6 +13,7 @@ from rlbench.families.tabular.runner import TabularRunner
 from rlbench.report import step_sizes
 from rlbench.sources import ROOT
 from rlbench.store.manifest import write_manifest
+from rlbench.workflows import regenerate
 from rlbench.workflows import tables as running
 
 ARMS = "# Mine\nalgo: [td0, mc]\nepisodes: 20\nseeds: 30\n"
@@ -201,6 +202,15 @@ def test_other_processes_draw_the_same_files(report):
     report(*names, "n_jobs=1", "out=one")
     report(*names, "n_jobs=2", "out=two")
     assert files("one") == files("two")
+
+
+def test_compiling_ahead_warms_each_variant_once_and_starts_from_the_last(monkeypatch):
+    warmed = []
+    monkeypatch.setattr(
+        TabularRunner, "warm_up", lambda self: warmed.append(self.algorithm.identity)
+    )
+    regenerate._compile([find_experiment(name) for name in ("n_step", "cliff_walking")], {})
+    assert warmed == ["sarsa", "q_learning", "expected_sarsa", "nstep_td"]
 
 
 def test_a_broken_module_is_pointed_at_and_costs_no_tables(report):

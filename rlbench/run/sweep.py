@@ -227,12 +227,15 @@ class _Sweep:
         return stored
 
 
+def variant_of(setting: Setting) -> tuple[str, ...]:
+    """Settings of one variant mostly share their machine code."""
+    types = (f"{key} {type(value)}" for key, value in setting.keys.items())
+    return setting.method.name, setting.env["name"], *types
+
+
 def _warm_up(jobs: list[Job], settings: list[Setting]) -> None:
     """Compiles here, so that workers find the code cached and timings leave it out."""
-    variants = {
-        (job.series, *(f"{k} {type(v)}" for k, v in settings[job.index].keys.items())): job.runner
-        for job in jobs
-    }
+    variants = {(job.series, variant_of(settings[job.index])): job.runner for job in jobs}
     for runner in variants.values():
         with interruptible():
             runner.warm_up()

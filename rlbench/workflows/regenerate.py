@@ -1,4 +1,4 @@
-"""Brings a results folder up to date. Other processes draw while the next experiment runs."""
+"""Brings a results folder up to date. Other processes draw, and compile, while experiments run."""
 
 import logging
 import os
@@ -21,6 +21,7 @@ from rlbench.errors import InputError, RunError
 from rlbench.families import KEYS
 from rlbench.report.style import styled
 from rlbench.run.interrupts import deaf_children, follow_parent
+from rlbench.run.sweep import variant_of
 from rlbench.workflows.drawing import draw, drawing_inputs, drawn_files
 from rlbench.workflows.page import refuse_foreign_page, write_page
 from rlbench.workflows.results_folder import ResultsFolder, open_results, refuse_foreign
@@ -81,6 +82,10 @@ def regenerate(
         if redraw:
             _note_stale(entries, results, is_required=bool(names))
         with _drawers(entries) as drawers:
+            ours = [e for e in stale if e.experiment.is_built_in and not has_users_code(e.plan)]
+            if drawers and len(ours) > 1:
+                with deaf_children():
+                    drawers.submit(_compile, [replace(e.experiment) for e in ours[1:]], overrides)
             drawings = []
             for entry in sorted(entries, key=lambda entry: entry in stale):
                 with _noting_errors(entry):
@@ -178,6 +183,20 @@ def _drawers(entries: list[Entry]) -> Iterator[Executor | None]:
         raise RunError("A process that draws was killed, perhaps for lack of memory.") from None
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _compile(experiments: list[Experiment], overrides: Grid) -> None:
+    """Fills the cache, as a process compiles on one core only. Errors are left to the runs.
+
+    It starts from the last, so as not to compile what the report is compiling just then.
+    """
+    logging.disable()
+    try:
+        for experiment in reversed(experiments):
+            for setting in {variant_of(s): s for s in experiment.plan(overrides).settings}.values():
+                setting.runner().warm_up()
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _run(entry: Entry, results: ResultsFolder, afresh: bool) -> None:
