@@ -5,6 +5,7 @@ import pytest
 from problems import DATA, load
 
 import rlbench
+from rlbench.analysis.experiment import find_experiment
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request, from_keywords
 from rlbench.exact import linear, policy_values
@@ -214,3 +215,17 @@ def test_updates_are_listed_by_state_and_by_weight():
     assert first[2:] == pytest.approx(("V", "B", None, -1.775, -1.9, 0.125, 0.125 - 0.25 * 1.9 / 2))
     first = runner(algo="td_lambda", **keys).updates(0)[0]
     assert first[2:] == ("w", "1", None, 1.0, 1.0, 0.0, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("method", "weights", "errors"),
+    [
+        (("off_policy_td", 0.99, 0.01), (114.4337, 6.8500, 335.0012), (581.355, 98.3695)),
+        (("tdc", 0.99, 0.005, 0.05), (2.1353, 6.6281, -2.3380), (1.93546, 0.007379)),
+        (("emphatic_td", 0.99, 0.03), (1.6923, 6.7692, -3.3846), (0, 0)),
+    ],
+)
+def test_bairds_expected_updates(method, weights, errors):
+    last = find_experiment("baird").module["expected_path"](*method).iloc[-1]
+    assert list(last[["weight_1", "weight_7", "weight_8"]]) == pytest.approx(weights, abs=6e-5)
+    assert list(last[["weighted_rms", "root_pbe"]]) == pytest.approx(errors, rel=1e-4, abs=1e-11)

@@ -1,4 +1,4 @@
-"""Error against step size on the 19-state walk: the figure and claims of two experiments."""
+"""A score against step size, and the claims that two experiments make of the 19-state walk."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -53,20 +53,28 @@ def minima_match(tables: Tables, algo: str, key: str, book: Mapping[float, float
     )
 
 
-def plot_step_sizes(axes: Axes, tables: Tables, algo: str, key: str, symbol: str) -> None:
-    """A curve for each value of the key, with a dot at its lowest point."""
+def plot_by_step_size(axes: Axes, rows: pd.DataFrame, key: str, symbol: str, widest: float) -> None:
+    """Rows of `summary`: a curve for each value of the key, with a dot at its lowest point.
+
+    Diverging runs make the mean, and far more its interval, leave the page. A band that is wider
+    than `widest` is left out.
+    """
     colours = palette()[:6]
-    for index, value in enumerate(distinct(tables.settings, key, algo=algo, env="random_walk19")):
-        rows = where(tables.summary, score=SCORE, algo=algo, **{key: value})
-        # Diverging runs make the mean, and far more its interval, leave the page.
-        wild = ~(rows["ci_high"] - rows["ci_low"] < 0.2)
-        rows = rows.assign(mean=np.fmin(rows["mean"], 10), ci_low=rows["ci_low"].mask(wild))
+    for index, value in enumerate(distinct(rows, key)):
+        own = where(rows, **{key: value})
+        wild = ~(own["ci_high"] - own["ci_low"] < widest)
+        own = own.assign(mean=np.fmin(own["mean"], 50 * widest), ci_low=own["ci_low"].mask(wild))
         colour = colours[index % len(colours)]
         look = {"color": colour, "linestyle": LINE_STYLES[index // len(colours) % 4]}
-        plot_rows(axes, rows, "alpha", label=f"{symbol} = {value:g}", **look)
-        lowest = rows.nsmallest(1, "mean")
+        plot_rows(axes, own, "alpha", label=f"{symbol} = {value:g}", **look)
+        lowest = own.nsmallest(1, "mean")
         size = 0.9 * mpl.rcParams["lines.markersize"]
         axes.plot(lowest["alpha"], lowest["mean"], "o", color=colour, markersize=size)
+
+
+def plot_step_sizes(axes: Axes, tables: Tables, algo: str, key: str, symbol: str) -> None:
+    rows = where(tables.summary, score=SCORE, algo=algo, env="random_walk19")
+    plot_by_step_size(axes, rows, key, symbol, 0.2)
     axes.set(xlim=(0, 1), ylim=(0.25, 0.55), xlabel="Step size α")
     axes.set_ylabel("RMS error, first 10 episodes")
     axes.label_outer()

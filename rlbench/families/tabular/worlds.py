@@ -24,7 +24,7 @@ from rlbench.envs.varying import Timeline
 
 Move = tuple[int, float, bool, bool]  # s_next, r, terminated, truncated
 
-MANY_OUTCOMES = 32
+FEW_OUTCOMES = 16
 OUTCOME = np.dtype(
     [
         ("reward", "f8"),
@@ -34,6 +34,7 @@ OUTCOME = np.dtype(
         ("count", "u4"),
         ("terminated", "?"),
         ("certain", "?"),
+        ("even", "?"),  # many equally likely outcomes, which differ only in where they lead
     ],
     align=True,
 )
@@ -43,10 +44,6 @@ OUTCOME = np.dtype(
 def _draw(thresholds: Floats, first: int, count: int, run: Any) -> int:
     """Bisect cumulative probabilities, without the branches that a processor would mispredict."""
     u = uniform(run)
-    if count > MANY_OUTCOMES:  # where they are equally likely, one guess saves the search
-        guess = first + int(u * count)
-        if (guess == first or thresholds[guess - 1] <= u) and u < thresholds[guess]:
-            return guess
     while count > 1:
         half = count // 2
         first += half * (u >= thresholds[first + half - 1])
@@ -60,6 +57,7 @@ class TableWorld(NamedTuple):
 
     pairs: NDArray[np.void]  # [s, a]
     outcomes: NDArray[np.void]
+    next_states: NDArray[np.uint32]  # of the outcomes again, which then fit the processor's cache
     thresholds: Floats
     starts: NDArray[np.uint32]  # unsigned, so that no index needs a test for being negative
     start_thresholds: Floats
@@ -74,6 +72,9 @@ class TableWorld(NamedTuple):
         pair = self.pairs[np.uint64(row), np.uint64(a)]
         if pair["certain"]:
             return int(pair["next_state"] + 0), pair["reward"], pair["terminated"], False
+        if pair["even"]:
+            s_next = self.next_states[pair["first"] + np.uint32(uniform(run) * pair["count"])]
+            return int(s_next + 0), pair["reward"], pair["terminated"], False
         outcome = self.outcomes[_draw(self.thresholds, pair["first"] + 0, pair["count"] + 0, run)]
         r = outcome["reward"]
         if outcome["reward_sd"] > 0:
@@ -225,11 +226,18 @@ def _stacked(mdps: Sequence[Mdp]) -> TableWorld:
     pairs = outcomes[np.minimum(first, len(outcomes) - 1)]
     pairs["first"], pairs["count"] = first, count
     pairs["certain"] = (count == 1) & (pairs["reward_sd"] == 0)
+    if count.max() > FEW_OUTCOMES:
+        chances = np.concatenate([mdp.probability for mdp in mdps])
+        pair, is_odd = np.arange(len(count)).repeat(count), outcomes["reward_sd"] > 0
+        for column in (chances, outcomes["reward"], outcomes["terminated"]):
+            is_odd |= column != column[first[pair]]
+        pairs["even"] = (count > FEW_OUTCOMES) & (np.bincount(pair, is_odd, len(count)) == 0)
     start = mdps[0].start
     starts = np.flatnonzero(start)
     return TableWorld(
         pairs.reshape(-1, mdps[0].action_ids.shape[1]),
         outcomes,
+        outcomes["next_state"].copy(),
         np.concatenate([_thresholds(mdp) for mdp in mdps]),
         starts.astype(np.uint32),
         np.cumsum(start[starts]),
