@@ -17,14 +17,9 @@ def step_seconds(*sweeps: str) -> list[float]:
     works, steps = [], []
     for overrides in sweeps:
         [setting] = make_plan(Request(from_overrides(overrides.split()))).settings
-        runner, episodes = setting.runner(), setting.keys["episodes"]
+        runner = setting.runner()
         works.append(lambda runner=runner, seeds=setting.seeds: runner.run(seeds, raw=False))
-        scores = dict(zip(runner.layout.scores, works[-1]().scores.T, strict=True))
-        if "mean_episode_length" in scores:
-            steps.append(scores["mean_episode_length"].sum() * episodes)
-        else:  # the mean length of a random walk from the middle, or else its time limit
-            length = min(((setting.env["size"] + 1) / 2) ** 2, setting.keys["max_episode_steps"])
-            steps.append(length * episodes * len(setting.seeds))
+        steps.append(works[-1]().scores[:, runner.layout.scores.index("total_steps")].sum())
     return list(np.divide(fastest(*works), steps))
 
 
@@ -39,6 +34,7 @@ def every_method() -> None:
             jobs[algo] = (
                 f"algo={algo} env=cliff_walking seeds=200 max_episode_steps=1000 regret=false"
             )
+    jobs["differential_sarsa"] = "algo=differential_sarsa steps=100000 seeds=20"
     jobs["glie_mc"] += " epsilon=0.1"
     jobs["off_policy_sarsa"] += " policy=optimal"
     seconds = dict(zip(jobs, step_seconds(*jobs.values()), strict=True))

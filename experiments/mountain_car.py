@@ -48,7 +48,7 @@ def keep(tables: Tables) -> dict[str, pd.DataFrame]:
 def _cost_to_go(tables: Tables, moment: dict[str, int]) -> pd.Series[float]:
     """By velocity and position."""
     best = of_setting(tables, "values", **ONE_RUN, **moment).groupby("state")["value"].max()
-    points = [tuple(map(float, state.split("_")))[::-1] for state in best.index]
+    points = [tuple(map(float, state[1:].split("_y")))[::-1] for state in best.index]
     return -best.set_axis(pd.MultiIndex.from_tuples(points)).sort_index()
 
 

@@ -40,10 +40,10 @@ class LinearV(Fields):
 
     def __getitem__(self, entry: int) -> float:
         _check(self.checked, (entry,))
-        return _dot(self.w, self.active, entry)
+        return _dot(self.w, self.active, entry, ())
 
     def __setitem__(self, entry: int, weight: float) -> None:
-        _add(self.w, self.active, entry, weight - self[entry])
+        _add(self.w, self.active, entry, (), weight - self[entry])
 
 
 @inlined_methods
@@ -58,29 +58,29 @@ class LinearQ(Fields):
     def __getitem__(self, entry: tuple[int, int]) -> float:
         s, a = entry
         _check(self.checked, (s, a))
-        value = _dot(self.w[:, _column(self.ragged, s, a)], self.active, s)
+        value = _dot(self.w, self.active, s, (_column(self.ragged, s, a),))
         return _if_legal(self.ragged, s, a, value)
 
     def __setitem__(self, entry: tuple[int, int], weight: float) -> None:
         s, a = entry
         change = weight - self[s, a]
-        _add(self.w[:, _column(self.ragged, s, a)], self.active, s, change)
+        _add(self.w, self.active, s, (_column(self.ragged, s, a),), change)
 
 
 @inlined
-def _dot(w: Floats, active: Active, s: int) -> float:
+def _dot(w: Floats, active: Active, s: int, column: tuple[Any, ...]) -> float:
     row = np.uint64(s)
-    total: float = w[active.feature[row, 0]] * _amount(active.amount, row, 0)
+    total: float = w[active.feature[row, 0], *column] * _amount(active.amount, row, 0)
     for k in range(1, row_length(active.amount)):
-        total += w[active.feature[row, k]] * _amount(active.amount, row, k)
+        total += w[active.feature[row, k], *column] * _amount(active.amount, row, k)
     return total
 
 
 @inlined
-def _add(w: Floats, active: Active, s: int, change: float) -> None:
+def _add(w: Floats, active: Active, s: int, column: tuple[Any, ...], change: float) -> None:
     row = np.uint64(s)
     for k in range(row_length(active.amount)):
-        w[active.feature[row, k]] += change * _amount(active.amount, row, k)
+        w[active.feature[row, k], *column] += change * _amount(active.amount, row, k)
 
 
 def weights(V: Any) -> Floats:

@@ -14,7 +14,8 @@ from matplotlib.image import AxesImage
 from rlbench.report.curves import drawable
 from rlbench.report.style import literal
 
-_NAME = re.compile(r"([^\W\d_]+)(\d+)_([^\W\d_]+)(\d+)")
+_PART = r"([^\W\d_]+)(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)"
+_NAME = re.compile(f"{_PART}_{_PART}")
 _TIED = "#555555"
 
 
@@ -22,7 +23,7 @@ class Plane(NamedTuple):
     """The first number goes up, and the second across."""
 
     labels: tuple[str, str]
-    ticks: tuple[list[int], list[int]]
+    ticks: tuple[list[float], list[float]]
     cells: dict[str, tuple[int, int]]
 
     @property
@@ -38,13 +39,14 @@ def plane_of(states: Iterable[str]) -> Plane | None:
         if not (found := _NAME.fullmatch(state)):
             return None
         labels.add((found[1], found[3]))
-        points[state] = int(found[2]), int(found[4])
+        points[state] = float(found[2]), float(found[4])
     up, across = (sorted({point[axis] for point in points.values()}) for axis in (0, 1))
     if len(labels) != 1 or len(up) * len(across) > 4 * len(points):
         return None
     rows, columns = ({tick: place for place, tick in enumerate(each)} for each in (up, across))
     cells = {state: (rows[i], columns[j]) for state, (i, j) in points.items()}
-    return Plane(labels.pop(), (up, across), cells)
+    plane = Plane(labels.pop(), (up, across), cells)
+    return plane.transposed if plane.labels == ("x", "y") else plane
 
 
 def draw_plane(axes: Axes, plane: Plane, values: Mapping[str, float], **look: Any) -> AxesImage:
@@ -54,7 +56,9 @@ def draw_plane(axes: Axes, plane: Plane, values: Mapping[str, float], **look: An
         heat[plane.cells[state]] = value
     for axis, name, ticks in zip((axes.yaxis, axes.xaxis), plane.labels, plane.ticks, strict=True):
         every = -(-len(ticks) // 5) if len(ticks) > 11 else 1
-        axis.set_ticks(range(0, len(ticks), every), map(str, ticks[::every]))
+        if any(tick % 1 for tick in ticks):  # fractions are long, so only the ends and the middle
+            every = max(1, (len(ticks) - 1) // 2)
+        axis.set_ticks(range(0, len(ticks), every), [f"{tick:g}" for tick in ticks[::every]])
         axis.set_label_text(name.capitalize())
     axes.grid(False)
     plain: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}

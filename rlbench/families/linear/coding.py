@@ -112,7 +112,10 @@ def _continuous(problem: Stepped, box: Box, node: Mapping[str, Any], keys: Keys)
     listed = replace(
         problem,
         encode=_unnumbered,
-        states=["_".join(f"{round(x, 12) + 0:.6g}" for x in point) for point in points.tolist()],
+        states=[
+            "_".join(f"{axis}{round(x, 12) + 0:.6g}" for axis, x in zip("xy", point, strict=False))
+            for point in points.tolist()
+        ],
         action_ids=every_action(np.ones(len(points), np.bool_), len(problem.actions)),
     )
     if node["kind"] == "function":

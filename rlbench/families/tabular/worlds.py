@@ -221,7 +221,7 @@ def _stacked(mdps: Sequence[Mdp]) -> TableWorld:
     outcomes = np.zeros(sum(len(mdp.reward) for mdp in mdps), OUTCOME)
     for name in ("reward", "reward_sd", "next_state", "terminated"):
         outcomes[name] = np.concatenate([getattr(mdp, name) for mdp in mdps])
-    count = np.diff([mdp.first_outcome for mdp in mdps]).ravel()
+    count = np.concatenate([np.diff(mdp.first_outcome) for mdp in mdps])
     first = count.cumsum() - count
     pairs = outcomes[np.minimum(first, len(outcomes) - 1)]
     pairs["first"], pairs["count"] = first, count
