@@ -23,7 +23,9 @@ class UnknownEnvironment(InputError):
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """A sentence that offers the nearest valid choice. If none is near: `otherwise`, or a list."""
     by_lower_case = {choice.lower(): choice for choice in choices}
-    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    with_zeros = word.lower().replace("o", "0")  # tdo is as near to tdc as to td0
+    meant = with_zeros if with_zeros in by_lower_case else word.lower()
+    nearest = difflib.get_close_matches(meant, by_lower_case, n=1)
     if nearest:
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     names = list(by_lower_case.values())
