@@ -5,6 +5,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from rlbench.algorithms.memory import is_memory
 from rlbench.algorithms.model import Model
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit
@@ -53,7 +54,7 @@ def read_signature(function: Callable[..., Any], snapshot: Snapshot) -> Signatur
         default = default_of(each)
         if each.kind == each.POSITIONAL_ONLY:
             raise InputError(f"{name} is given by name, so it must come after the /.")
-        memory = each.annotation if each.annotation in _MEMORIES.values() else _MEMORIES.get(name)
+        memory = each.annotation if is_memory(each.annotation) else _MEMORIES.get(name)
         if is_table(name) or memory:
             if default is not each.empty and default is not None:
                 what = (
