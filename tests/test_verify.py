@@ -8,6 +8,7 @@ from student_solutions import IMPORTS, SOLUTIONS
 import rlbench
 from rlbench.cli.main import main
 from rlbench.configure.compose import Composer
+from rlbench.families.tabular import FAMILY
 from rlbench.families.tabular.algorithm import builtin
 from rlbench.verification.isolation import Outcome
 from rlbench.verification.variants import VARIANTS
@@ -211,7 +212,7 @@ def test_a_right_solution_passes(solution, name):
 
 @pytest.mark.parametrize(
     "node",
-    [n for n in NODES if n["kind"] != "dqn" and n.get("verifiable", True)],
+    [n for n in NODES if n["kind"] in FAMILY.kinds and n.get("verifiable", True)],
     ids=lambda n: n["name"],
 )
 def test_every_built_in_passes_against_itself(node):
@@ -339,6 +340,7 @@ def test_the_books_episodes_serve_as_an_exercise(solution, env):
 
 def test_every_known_mistake_has_a_test():
     untested = {v.name for v in VARIANTS if not v.is_fair} - {case[3] for case in SPOILED}
+    untested -= {"only the current trace decays", "other actions' traces kept"}  # on features
     assert all(name.endswith("sampling") for name in untested), untested
 
 

@@ -15,6 +15,7 @@ Several files give one table.
   python -m rlbench verify algo=my_td.py:learn against=td0
   python -m rlbench verify algo=my_mc.py:learn against=mc visit=first
   python -m rlbench verify algo=my_sarsa.py:learn against=sarsa env=exercise.csv alpha=0.5
+  python -m rlbench verify algo=my_td.py:learn against=td0 env=exercise.csv features=x.csv
   python -m rlbench verify hw/*.py against=sarsa csv=marks.csv junit=marks.xml
 """
 
@@ -22,6 +23,7 @@ _KEYS = {
     "algo": "your function, as FILE.py:FUNCTION; or several, a folder, or 'hw/*.py:learn'",
     "against": "a tabular method from `list`; guessed if left out",
     "env": "a CSV of your own episodes, to be tried first",
+    "features": "as in a sweep: a name, a CSV or file.py:function, for a function of one episode",
     "alpha, gamma, ...": "holds a hyperparameter at one value; otherwise several are tried",
     **{name: key.meaning for name, key in OPTIONS.items()},
 }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.verification import rules
+from rlbench.verification.linear_variants import LINEAR_VARIANTS
 from rlbench.verification.variants import UNTAKEN, VARIANTS, Variant
 
 
@@ -16,6 +17,7 @@ class Freedom(NamedTuple):
     held: Collection[str]  # keys that it does not take, but that were given
     may_choose: bool  # whether it may depart from the default of a key such as `visit`
     changes_epsilon: bool  # as its source shows
+    has_features: bool  # some trials have
 
 
 _TITLES = {"sarsa": "SARSA", "q_learning": "Q-learning", "expected_sarsa": "Expected SARSA"}
@@ -33,6 +35,7 @@ def variants_of(
     reference = methods[name]
     candidates = [
         *VARIANTS,
+        *LINEAR_VARIANTS,
         *_other_methods(name, methods),
         UNTAKEN,
         *_fixed_values(numbers),
@@ -44,6 +47,7 @@ def variants_of(
         else variant
         for variant in candidates
         if variant.applies_to(name, reference)
+        and (freedom.has_features or not variant.needs_features)
     ]
     # A variant sees the values that those before it have set.
     return sorted(variants, key=lambda variant: (not variant.is_fair, not _is_own_value(variant)))
@@ -75,7 +79,7 @@ def _other_methods(name: str, methods: Mapping[str, Algorithm]) -> Iterator[Vari
 def _fixed_values(numbers: Iterable[float]) -> Iterator[Variant]:
     for value in sorted(numbers):
         is_count = isinstance(value, int) and 1 < value <= 20
-        rates = ("alpha", "gamma", "lam", "epsilon") if 0 < value < 1 else ()
+        rates = ("alpha", "gamma", "lam", "epsilon", "beta") if 0 < value < 1 else ()
         for key in ("n",) if is_count else rates:
             yield Variant(
                 f"{key} fixed at {value:g}",

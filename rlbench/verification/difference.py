@@ -2,9 +2,12 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from rlbench.arrays import Floats
 from rlbench.engine.block import Update
 from rlbench.engine.keys import spelled
 from rlbench.verification.experience import Episode, Trial
@@ -12,7 +15,7 @@ from rlbench.verification.recording import Record
 from rlbench.verification.replaying import TOLERANCE, Disagreement
 from rlbench.verification.verdict import Difference
 
-_SHOWN_STEPS = 12
+_SHOWN_STEPS, _SHOWN_FEATURES, _SHOWN_ENTRIES = 12, 8, 5
 
 Entry = tuple[str, str, str | None]  # table, state, action
 
@@ -30,14 +33,24 @@ def _changes(updates: list[Update]) -> dict[Entry, list[tuple[int, Update]]]:
     return by_entry
 
 
+def _by_step(updates: list[Update]) -> list[Update]:
+    """A step may move a weight in several parts, such as TDC's correction, or in one."""
+    whole: dict[Any, Update] = {}
+    for place, update in enumerate(updates):
+        key = (update.step, update.state, update.action) if update.step >= 0 else place
+        whole[key] = update._replace(before=whole.get(key, update).before)
+    return list(whole.values())
+
+
 def first_difference(record: Record, found: Disagreement) -> Difference:
     """Updates are paired entry by entry, as code in another style may order them otherwise."""
-    log, played = record.trial.log, record.played[found.number]
-    ours, theirs = _changes(found.updates), _changes(played.updates)
+    log, played = record.trial.entries, record.played[found.number]
+    is_linear, lists = bool(record.trial.coding), (found.updates, played.updates)
+    ours, theirs = (_changes(_by_step(each) if is_linear else each) for each in lists)
     candidates = []
     for index in map(tuple, np.argwhere(found.entries)):
         table, s, *a = index
-        name = record.tables[table] if record.tables else "VQ"[len(a)]
+        name = record.tables[table] if record.tables else "w" if is_linear else "VQ"[len(a)]
         entry = (name, log.states[s], log.actions[a[0]] if a else None)
         ends = float(found.expected[index]), float(played.after[index])
         place, step, *values = _first_of(ours[entry], theirs[entry], *ends)
@@ -81,4 +94,30 @@ def described(
             f"  step {t}: {log.states[states[t]]}{action} -> {log.states[states[t + 1]]}, "
             f"reward {rewards[t]:g}{ending * (t + 1 == len(rewards))}"
         )
+    if trial.coding:
+        lines += _features(trial, list(dict.fromkeys(states[first : shown.stop + 1].tolist())))
     return "\n".join(lines)
+
+
+def _features(trial: Trial, states: list[int]) -> Iterator[str]:
+    assert trial.coding
+    for s, x in zip(states, trial.coding.matrix[states].toarray(), strict=True):
+        yield f"  x({trial.log.states[s]}) = {_vector(x)}"
+
+
+def shown_weights(record: Record, number: int) -> str:
+    """Those with which an episode starts, if they are few."""
+    (w,) = record.played[number - 1].after if number else record.start
+    if len(w) > _SHOWN_FEATURES:
+        return ""
+    names = [f" of {action}" for action in record.trial.log.actions] if w.ndim == 2 else [""]
+    columns = zip(names, np.atleast_2d(w.T), strict=False)
+    return "".join(f"\n  w{name} starts at {_vector(column)}" for name, column in columns)
+
+
+def _vector(x: Floats) -> str:
+    """A long one by its first entries that are not 0."""
+    if len(x) <= _SHOWN_FEATURES:
+        return f"[{', '.join(f'{each:.6g}' for each in x)}]"
+    entries = [f"{i}: {x[i]:.4g}" for i in np.flatnonzero(x)]
+    return f"{{{', '.join(entries[:_SHOWN_ENTRIES])}{', ...' * (len(entries) > _SHOWN_ENTRIES)}}}"

@@ -13,7 +13,6 @@ from rlbench.families.tabular import PREDICTION
 from rlbench.families.tabular.algorithm import is_estimate
 from rlbench.families.tabular.exploration import ByEpisode
 from rlbench.families.tabular.simulator import Simulator
-from rlbench.families.tabular.updates import watch_estimates
 from rlbench.families.tabular.user.algorithm import UserAlgorithm
 from rlbench.families.tabular.user.plain import PlainRun
 from rlbench.families.tabular.workspace import Workspace
@@ -26,6 +25,7 @@ from rlbench.verification.recording import (
     Solution,
     cut_short,
     estimates,
+    watch,
 )
 
 _ASKING_FOR_EPSILON = {"epsilon()", "epsilon_greedy()", "epsilon_greedy"}
@@ -42,6 +42,7 @@ class EpisodeFunction(Solution):
         self.names = {algorithm.meanings.get(name, name): name for name in algorithm.keys}
         self.tables = set(filter(is_estimate, algorithm.parameters))
         self.follows_schedules = self.names.get("alpha") == "alpha" and algorithm.follows_schedules
+        self.reads_features = algorithm.reads_features
         self.is_told_epsilon = "epsilon" in self.names or bool(
             _ASKING_FOR_EPSILON & self.snapshot.attributes
         )
@@ -49,13 +50,11 @@ class EpisodeFunction(Solution):
     def record(self, trial: Trial, tables: tuple[str, ...]) -> Record:
         algorithm = self.algorithm
         own = {k: v for k, v in algorithm.defaults.items() if k not in algorithm.meanings}
-        space = Workspace(algorithm, trial.log, own | dict(trial.keys), trial.policies)
-        for table in space.estimates if trial.start is not None else ():
-            table[:] = trial.start
+        space = trial.workspace(algorithm, own | dict(trial.keys))
         result = Record(trial, tables, estimates(space, tables))
         world, updates = _World(trial, space, tables), list[Update]()
         if trial.is_watched:
-            watch_estimates(space, tables, trial.log, world.run, updates)
+            watch(space, result, world.run, updates)
         try:
             with algorithm.running(), np.errstate(all="ignore"):
                 learn = PlainRun(self.snapshot, 0, space.arguments)
@@ -79,7 +78,7 @@ class EpisodeFunction(Solution):
             result.overran = "outside an episode" in result.error and bool(world.run.truncated)
         except LeftTheLog:
             result.left_the_log = True
-        result.main_table = np.array(space.table)
+        result.main_table = None if trial.coding else np.array(space.table)
         return result
 
 

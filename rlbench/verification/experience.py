@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,10 @@ import numpy as np
 from rlbench.arrays import Floats, Ints
 from rlbench.envs.model import Log
 from rlbench.envs.tables import END, every_action
+from rlbench.families.linear.coding import Coding
+from rlbench.families.linear.workspace import LinearWorkspace
+from rlbench.families.tabular.algorithm import Algorithm
+from rlbench.families.tabular.workspace import Workspace
 
 STATES, ACTIONS = ("A", "B", "C", "D", END), ("left", "stay", "right")
 LAST = STATES.index(END)
@@ -26,6 +31,7 @@ TRIALS: dict[str, tuple[Any, ...]] = {
     "trace": ("accumulating", "replacing", "accumulating", "replacing"),
     "weighting": ("ordinary", "weighted", "weighted", "ordinary"),
 }
+BETAS = (0.25, 0.4, 0.15, 0.05)  # likewise, but only where beta can be nothing but TDC's
 _REWARDS = (
     (-4.0, -3.0, -1.0, 2.0, 3.0, 5.0),
     (-7.5, -3.25, -1.0, -0.4),  # so that the best value is below 0, even in a table of zeros
@@ -59,6 +65,29 @@ class Trial:
     source: str = ""  # the user's file, whose actions are binding; in a script they are free
     start: Floats | None = None  # in place of `init`, for a function that is given its table
     is_watched: bool = True  # whether each update is noted, which is slow
+    coding: Coding | None = None  # with features, `start` holds the weights
+
+    @cached_property
+    def entries(self) -> Log:
+        """Names what is compared: its states are the weights, if there are any."""
+        if not self.coding:
+            return self.log
+        size, width = self.coding.size, len(self.log.actions)
+        ids = every_action(np.ones(size, np.bool_), width)
+        return replace(self.log, states=list(map(str, range(size))), action_ids=ids)
+
+    def workspace(self, algorithm: Algorithm, keys: Mapping[str, Any]) -> Workspace:
+        if self.coding:
+            assert self.start is not None
+            if "alpha" not in (*algorithm.keys, *algorithm.meanings.values()):
+                keys = {**keys, "alpha": None}  # or its tables would make room for counting states
+            return LinearWorkspace(
+                algorithm, self.log, keys, self.policies, self.coding, self.start
+            )
+        space = Workspace(algorithm, self.log, keys, self.policies)
+        for table in space.estimates if self.start is not None else ():
+            table[:] = self.start
+        return space
 
     def episodes(self) -> Iterator[Episode]:
         log = self.log

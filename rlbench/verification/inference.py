@@ -29,6 +29,14 @@ def implied_target(difference: Difference) -> Iterator[str]:
         )
 
 
+def implied_step(difference: Difference) -> Iterator[str]:
+    """For a weight, whose step has no target."""
+    *_, before, _, expected, got = difference
+    if difference.step is not None and math.isfinite(got) and before not in (expected, got):
+        ratio = (got - before) / (expected - before)
+        yield f"It moved that weight {ratio:.6g} times as far as it should."
+
+
 def stray_updates(record: Record) -> Iterator[str]:
     """Changes to entries that the episode gave no reason to change."""
     before, log = record.start, record.trial.log

@@ -9,17 +9,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlbench.algorithms.approximation import weights
 from rlbench.arrays import Floats
 from rlbench.engine.block import Update
 from rlbench.engine.user.snapshot import Snapshot
+from rlbench.families.tabular.updates import watch_estimates, watched
 from rlbench.families.tabular.workspace import Workspace
 from rlbench.verification.experience import ACTIONS, Episode, Trial
 from rlbench.verification.verdict import Mistake
+from rlbench.verification.weights import noting_weights, over
 
 
 def estimates(space: Workspace, names: tuple[str, ...]) -> Floats:
-    """A copy of the tables that are compared: those named, or else the main one."""
-    return np.array([space.arguments[name] for name in names] or [space.table])
+    """A copy of the tables that are compared: those named, or else the main one, or its weights."""
+    return np.array([space.arguments[name] for name in names] or [weights(space.table)])
+
+
+def watch(space: Workspace, record: Record, run: Any, updates: list[Update]) -> None:
+    """Has what is compared add each of its updates to the list."""
+    if record.trial.coding:
+        w = weights(space.table)
+        note = noting_weights(record.trial.log, run, updates, (*w.shape, 0)[1])
+        space.table = over(space.table, watched(w, note))
+    else:
+        watch_estimates(space, record.tables, record.trial.log, run, updates)
 
 
 class Played(NamedTuple):
@@ -67,6 +80,7 @@ class Solution(ABC):
     actions: tuple[str, ...] = ACTIONS  # of the scripts
     follows_schedules: bool = False  # its alpha may be 1/N
     is_whole_loop: bool = False  # it is called once, and acts even if it only predicts
+    reads_features: bool = False  # it works on weights
     is_told_epsilon: bool
 
     @property

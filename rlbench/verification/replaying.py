@@ -1,6 +1,7 @@
 """Runs the reference, or a variant of it, through a record, to see whether the two agree."""
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, cast
@@ -8,16 +9,17 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from rlbench.algorithms.acting import Env, pairs, play
+from rlbench.algorithms.approximation import weights
 from rlbench.arrays import Bools, Floats
 from rlbench.engine.block import Update
 from rlbench.families.tabular import PREDICTION
 from rlbench.families.tabular.algorithm import Algorithm
-from rlbench.families.tabular.updates import watch_estimates, watched
-from rlbench.families.tabular.workspace import Workspace
+from rlbench.families.tabular.updates import watched
 from rlbench.verification.experience import Episode
-from rlbench.verification.recording import Played, Record, estimates
+from rlbench.verification.recording import Played, Record, estimates, watch
 from rlbench.verification.schedule import OwnSchedule
 from rlbench.verification.variants import Variant
+from rlbench.verification.weights import Slipping, by_pair, over
 
 TOLERANCE = 2e-6  # of the largest value: above single precision, and far below a mistake's effect
 _BATCH_TOLERANCE = 1e-3  # for a fixed point that was reached by iterating
@@ -104,25 +106,28 @@ class _Learner:
         self.algorithm = next((v.method for v in variants if v.method), reference)
         self.rule = next((v.rule for v in variants if v.rule), self.algorithm.function)
         self.tolerance = _BATCH_TOLERANCE if "model" in reference.parameters else TOLERANCE
-        self.space = space = Workspace(self.algorithm, trial.log, trial.keys, trial.policies)
-        for table in space.estimates:
+        self.space = space = trial.workspace(self.algorithm, trial.keys)
+        for table in () if trial.coding else space.estimates:
             table[:] = record.start.mean(axis=0)
         for name, start in zip(record.tables, record.start, strict=False):
             space.arguments[name][:] = start
-        self.counts = np.zeros((3, space.table.size))  # of two tables, and their traces' step sizes
-        self.seen, self.schedule = np.zeros(space.table.size), OwnSchedule(record)
+        size = max(math.prod(space.table.shape), weights(space.table).size)
+        self.counts = np.zeros((3, size))  # of two tables, and their traces' step sizes
+        self.seen, self.schedule = np.zeros(size), OwnSchedule(record)
+        self.is_moot = False  # the trial can say nothing of this reading
         self.falling = next((variant for variant in variants if variant.falling), None)
         self.state = [space.memory, self.counts, self.seen, self.schedule.state]
         self.state += space.arguments.get("E", ())
         self.updates: list[Update] = []
         self.episode = self.steps = 0  # where the updates are made
         if is_watched:
-            watch_estimates(space, record.tables, trial.log, self, self.updates)
+            watch(space, record, self, self.updates)
         if any(variant.write or variant.falling == "alpha" for variant in variants):
             for number, name in enumerate(record.tables):
                 space.arguments[name] = self._rewritten(space.arguments[name], number)
             if not record.tables:
-                space.table = self._rewritten(space.table, 0)
+                w = self._rewritten(weights(space.table), 0)
+                space.table = over(space.table, w) if trial.coding else w
 
     def _rewritten(self, table: Floats, number: int) -> Floats:
         """Each step toward a target is replaced by the variant's own."""
@@ -146,10 +151,22 @@ class _Learner:
 
     def differences(self, theirs: Floats) -> Bools:
         ours = estimates(self.space, self.record.tables)
-        scale = 1 + np.abs(ours[np.isfinite(ours)]).max(initial=0)
+        counts = self.record.trial.entries.action_counts > 0  # theirs may zero the others
+        scale = 1 + np.abs(ours[:, counts]).max(initial=0, where=np.isfinite(ours[:, counts]))
         differ: Bools = ~(np.abs(ours - theirs) <= self.tolerance * scale) & (ours != theirs)
-        differ[:, self.record.trial.log.action_counts == 0] = False  # theirs may zero these
+        differ[:, ~counts | self.is_moot] = False
         return differ
+
+    def _table(self, flaws: frozenset[str], is_by_pair: bool) -> Any:
+        """As the rule gets it."""
+        table = self.space.table
+        if not self.record.trial.coding:
+            return table.ravel() if is_by_pair else table
+        slip = next((variant.slip for variant in self.variants if variant.slip), None)
+        rereading = float(self.alpha) if "rereading_value" in flaws else 0.0
+        return Slipping(
+            by_pair(table) if is_by_pair else table, slip, "in_values" in flaws, rereading
+        )
 
     def learn(self, env: _Replay) -> None:
         trial, space, self.env = self.record.trial, self.space, env
@@ -158,7 +175,9 @@ class _Learner:
         arguments |= {"flaws": frozenset(), "Seen": self.seen, "follow": self._follow}
         arguments |= {"episode": env.script, "previous": previous, "counts": self.counts}
         arguments["ahead"] = self.schedule.ahead
-        arguments["width"] = space.table.size // len(space.table)
+        arguments["theirs"] = self.record.played[self.episode].after[0]
+        arguments["width"] = math.prod(space.table.shape[1:])
+        arguments["columns"] = math.prod(weights(space.table).shape[1:])
         for variant in self.variants:
             arguments["flaws"] |= set(variant.flaws.split())
             arguments |= variant.fixed
@@ -171,17 +190,21 @@ class _Learner:
             self.schedule.first = float(arguments[self.falling.falling])
         self.alpha: Any = arguments.get("alpha")
         env.exploration, env.actions = arguments["epsilon"], trial.log.legal.shape[1]
+        # Only features that are 0 or 1 have replacing traces.
+        self.is_moot = bool(arguments.get("trace") and trial.coding and not trial.coding.is_binary)
         names = _parameters(self.rule)
         own = {name: value for name, value in arguments.items() if name in names}
+        is_by_pair = self.algorithm.kind != PREDICTION and "env" not in names
+        table = self._table(arguments["flaws"], is_by_pair)
         if self.algorithm.kind == PREDICTION:
-            self.rule(space.table, *episode, **own)
-        elif "env" in names:
-            self.rule(space.table, env, **own)
+            self.rule(table, *episode, **own)
+        elif not is_by_pair:
+            self.rule(table, env, **own)
         else:  # a prediction rule, on state-action pairs
             flat = {k: v.ravel() if isinstance(v, np.ndarray) else v for k, v in own.items()}
             states, actions, *rest = play(space.table, cast(Env, env))
             visited = pairs(space.table, states, actions)
-            self.rule(space.table.ravel(), visited, actions[:-1], *rest, **flat)
+            self.rule(table, visited, actions[:-1], *rest, **flat)
 
     def follow(self, played: Played) -> Disagreement | None:
         """Searches the hidden choices for those that give their tables, or else the nearest."""
@@ -251,7 +274,7 @@ def agreed_episodes(
         try:
             learner = _Learner(reference, variants, record, is_watched=False)
             found, falling = learner.first_disagreement(), learner.falling
-        except ArithmeticError, KeyError, TypeError:  # the variant needs what this trial lacks
+        except ArithmeticError, LookupError, TypeError:  # the variant needs what this trial lacks
             break
         if found:
             return agreed + found.number

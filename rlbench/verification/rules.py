@@ -9,15 +9,16 @@ from rlbench.algorithms.acting import Env
 from rlbench.algorithms.off_policy import Weighting
 from rlbench.algorithms.returns import Visit, returns
 from rlbench.algorithms.schedules import StepSize, step_size
-from rlbench.algorithms.traces import Trace, Traces
+from rlbench.algorithms.traces import Traces
 from rlbench.arrays import Floats, Ints
+from rlbench.verification.weights import values
 
 Flaws = frozenset[str]
 
 # fmt: off
 
 
-def _ratios(states: Ints, actions: Ints, policy: Floats | None, behavior: Floats | None) -> Floats:
+def ratios(states: Ints, actions: Ints, policy: Floats | None, behavior: Floats | None) -> Floats:
     if policy is None or behavior is None:
         return np.ones(len(actions))
     return policy[states[:-1], actions] / behavior[states[:-1], actions]
@@ -38,9 +39,9 @@ def monte_carlo(V: Floats, states: Ints, actions: Ints, rewards: Floats, termina
          else G * gamma ** np.arange(T) if "discount_from_start" in flaws
          else np.append(G[1:], tail) if "late_reward" in flaws
          else G)
-    ratios = _ratios(states, actions, policy, behavior)
-    rho = np.cumprod(ratios[::-1])[::-1]
-    rho = (ratios if "one_ratio" in flaws
+    each = ratios(states, actions, policy, behavior)
+    rho = np.cumprod(each[::-1])[::-1]
+    rho = (each if "one_ratio" in flaws
            else np.full(T, rho[0]) if "whole_ratio" in flaws
            else np.append(rho[1:], 1) if "late_ratio" in flaws
            else rho)
@@ -61,8 +62,8 @@ def monte_carlo(V: Floats, states: Ints, actions: Ints, rewards: Floats, termina
 def n_step(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
            flaws: Flaws, alpha: StepSize, gamma: float, n: int = 1,
            policy: Floats | None = None, behavior: Floats | None = None) -> None:
-    T, rho = len(rewards), _ratios(states, actions, policy, behavior)
-    known = np.array(V) if "frozen" in flaws else V
+    T, rho = len(rewards), ratios(states, actions, policy, behavior)
+    known = values(V) if "frozen" in flaws else V
     for t in _times(T - n + 1 if "unfinished" in flaws else T, flaws):
         end = min(t + n, T)
         s, s_end = states[t], states[t if "own_value" in flaws else end]
@@ -81,7 +82,7 @@ def recursive_lambda_return(V: Floats, states: Ints, actions: Ints, rewards: Flo
                             lam: float) -> None:
     """G = R + gamma ((1 - lam) V(S') + lam G'), from the last step to the first."""
     T = len(rewards)
-    known, G = np.array(V) if "frozen" in flaws else V, np.empty(T)
+    known, G = values(V) if "frozen" in flaws else V, np.empty(T)
     following = 0.0 if terminated else V[states[T]]
     for t in range(T)[::-1]:
         if t + 1 < T:
@@ -93,27 +94,6 @@ def recursive_lambda_return(V: Floats, states: Ints, actions: Ints, rewards: Flo
         old = (known if "summed" in flaws else V)[states[t]]
         V[states[t]] += step_size(alpha, states[t]) * (G[t] - old)
 
-
-def backward_view(V: Floats, states: Ints, actions: Ints, rewards: Floats, terminated: bool,
-                  flaws: Flaws, E: Traces, Seen: Floats, counts: Floats, width: int,
-                  alpha: Any, gamma: float, lam: float, trace: Trace) -> None:
-    """`Seen` holds the traces, and `E` only says whether they are cleared."""
-    T, z, N = len(rewards), Seen, counts.ravel()[: len(V)]
-    known = np.array(V) if "frozen" in flaws else V
-    z *= isinstance(E, UnclearedTraces)
-    for t in range(T):
-        s, r, s_next = states[t], rewards[t], states[t + 1]
-        target = r if terminated and t + 1 == T else r + gamma * known[s_next]
-        delta = target - known[s]
-        if trace == Trace.REPLACING and "clears_others" in flaws:
-            z[s - s % width :][:width] = 0
-        kept = 0 if trace == Trace.REPLACING else 1 - alpha if "dutch" in flaws else 1
-        z[s], N[s] = kept * z[s] + 1, N[s] + 1
-        step = (1 / np.maximum(N, 1) if "own_counts" in flaws
-                else 1 / N[s] if "current_count" in flaws
-                else float(alpha))
-        V += step * delta * (z * (np.arange(len(z)) == s) if "one_entry" in flaws else z)
-        z *= gamma * lam
 
 # fmt: on
 

@@ -26,7 +26,7 @@ class OwnSchedule:
         self._ceiling[:] = np.inf
 
     def begin(self, played: Played) -> None:
-        record, log = self._record, self._record.trial.log
+        record, log = self._record, self._record.trial.entries
         self._theirs = defaultdict(list)
         self._followed[:] = 0
         for update in played.updates:

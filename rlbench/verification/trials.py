@@ -11,12 +11,16 @@ import numpy as np
 from rlbench.configure.compose import Composer, Config
 from rlbench.configure.plan import make_plan
 from rlbench.configure.request import Request
+from rlbench.configure.setting import Setting
+from rlbench.engine.block import Runner
 from rlbench.engine.keys import MEANINGS, POLICIES, checked, is_number, spelled
 from rlbench.engine.user.loading import loaded
+from rlbench.envs.from_arrays import Mdp
 from rlbench.envs.model import Log
 from rlbench.errors import InputError, suggest
 from rlbench.families import KEYS
-from rlbench.families.tabular import FAMILY
+from rlbench.families.linear.runner import LinearRunner
+from rlbench.families.tabular import CONTROL, FAMILY
 from rlbench.families.tabular.algorithm import Algorithm, builtin, is_estimate
 from rlbench.families.tabular.runner import TabularRunner
 from rlbench.families.tabular.user.algorithm import frozen
@@ -25,6 +29,8 @@ from rlbench.families.training_function.function import TrainingFunction, is_tra
 from rlbench.verification.candidates import Freedom
 from rlbench.verification.episode_function import EpisodeFunction
 from rlbench.verification.experience import (
+    BETAS,
+    LAST,
     LONG_KEYS,
     STATES,
     TRIALS,
@@ -38,6 +44,7 @@ from rlbench.verification.keys import OPTIONS
 from rlbench.verification.recording import Solution
 from rlbench.verification.submissions import name_of
 from rlbench.verification.training_loop import TrainingLoop
+from rlbench.verification.weights import scripted_features
 
 MAX_STEPS, MAX_ENTRIES = 2_000, 5_000  # of a user's log; every step keeps a copy of the table
 
@@ -60,8 +67,20 @@ class Setup:
         self.solution = _load(source)
         self.names = self.solution.names
         self._request = request
-        self.methods, self._defaults = built_ins(request.config_dirs, request.config_name)
+        configs = request.config_dirs, request.config_name
+        self.methods, self._linear, self._unverifiable, self._defaults = built_ins(*configs)
         self._env = {key: given.pop(key) for key in list(given) if re.match(r"env\b", key)}
+        self._features = {
+            key: given.pop(key) for key in list(given) if re.match(r"features\b", key)
+        }
+        self._has_features = self._features.get("features", "table") != "table"
+        if self._features and self.solution.is_whole_loop:
+            raise InputError(
+                f"{self.solution.name} is a whole training loop, with features of its own. "
+                "features= is for a function of one episode, which is given V or Q."
+            )
+        is_gradient_td = self.against == "tdc" or (not self.against and "behavior" in self.names)
+        self._varied = TRIALS | ({"beta": BETAS} if is_gradient_td else {})
         self._given = self._checked(given)
         self.own_values = self._own_values()
         if isinstance(self.solution, TrainingLoop):
@@ -69,17 +88,23 @@ class Setup:
             self.solution.prepare(self._first_trial, kind)
 
     def _first_trial(self, actions: Sequence[str]) -> Trial:
-        keys = _MEASURING | {key: values[0] for key, values in TRIALS.items()} | self._given
+        keys = _MEASURING | {key: values[0] for key, values in self._varied.items()}
+        keys |= self._given
         return Trial(script(0, actions), keys, scripted_policies(0, len(actions)))
 
-    def freedom(self) -> Freedom:
-        untaken = TRIALS.keys() - self.names.keys()
+    def is_tried_on_features(self, name: str) -> bool:
+        is_asked = self._has_features or self.solution.reads_features
+        return is_asked and name in self._linear
+
+    def freedom(self, name: str = "") -> Freedom:
+        untaken = self._varied.keys() - self.names.keys()
         untaken -= {"epsilon"} if self.solution.is_told_epsilon else set()
         return Freedom(
             open=untaken - self._given.keys(),
             held=untaken & self._given.keys(),
             may_choose=self.solution.is_whole_loop or self.against is None,
             changes_epsilon=bool(_NEW_EPSILON.search(self.solution.source)),
+            has_features=self.is_tried_on_features(name),
         )
 
     def _own_values(self) -> dict[str, float]:
@@ -92,7 +117,8 @@ class Setup:
             key, value = MEANINGS.get(name.lower(), name.lower()), float(text)
             if key in self.freedom().open and len(name) > 1 and name != "step" and 0 < value <= 1:
                 values.setdefault(key, value)
-        return {key: values[key] for key in ("alpha", "gamma", "lam", "epsilon") if key in values}
+        rates = ("alpha", "gamma", "lam", "epsilon", "beta")
+        return {key: values[key] for key in rates if key in values}
 
     def numbers(self) -> set[float]:
         """Those in its code, and where it has values of its own, those that are assigned."""
@@ -104,16 +130,18 @@ class Setup:
 
     def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
         meanings = {own: key for key, own in self.names.items()}
-        known = [*TRIALS, *POLICIES, *self.names.values()]
+        known = [*self._varied, *POLICIES, *self.names.values()]
         values = {}
         for name, value in given.items():
             if name not in known:
-                hint = suggest({"out": "csv"}.get(name, name), ["against", "env", *OPTIONS, *known])
+                hint = suggest(
+                    {"out": "csv"}.get(name, name), ["against", "env", "features", *OPTIONS, *known]
+                )
                 raise InputError(f"{name} is not a key of verify, nor of your function. {hint}")
             key = meanings.get(name, name)
-            values[key] = checked(key, value, KEYS) if key in TRIALS else value
+            values[key] = checked(key, value, KEYS) if key in self._varied else value
         for key, own in self.names.items():
-            is_set = key in (*TRIALS, *POLICIES, *_MEASURING, *values)
+            is_set = key in (*self._varied, *POLICIES, *_MEASURING, *values)
             if not is_set and own not in self.solution.defaults:
                 raise InputError(
                     f"{own} has no default. Give it one, add {own}=VALUE, or use rlbench's name "
@@ -141,6 +169,10 @@ class Setup:
                     f"{name} is a {self.methods[name].kind} method, "
                     f"but {self.solution.name} {has} of a {kind} method."
                 )
+            if self._has_features and name not in self._linear:
+                raise InputError(
+                    f"{name} does not take features. These do: {', '.join(self._linear)}."
+                )
             missing = sorted(_estimates(self.methods[name]) - tables)
             if missing and not self.solution.is_whole_loop:
                 raise InputError(f"against={name}: take the tables {' and '.join(missing)}.")
@@ -150,20 +182,27 @@ class Setup:
             for name, method in self.methods.items()
             if method.kind == kind
             and _estimates(method) == tables
+            and (name in self._linear or not self._has_features)
             and _TELLING & set(method.keys) == _TELLING & {*self.names, *self._given}
         ]
         *_, file, function = ["", *re.split(r"[/\\:]", self.solution.name.lower())]
         for text in (function, file):
-            for name in sorted(alike, key=len, reverse=True):
+            for name in sorted([*alike, *self._unverifiable], key=len, reverse=True):
                 if re.search(f"(?<![a-z]){name.replace('_', '_?')}(?![a-z])", text):
-                    return [name]
+                    if name in alike:
+                        return [name]
+                    raise InputError(
+                        f"{self.solution.name} seems to be {name}, which verify does not know. "
+                        "If it is another method, name that with against=."
+                    )
         return sorted(alike, key=lambda name: len({*self.methods[name].keys} ^ {*self.names}))
 
     def keys_shown(self, name: str, trial: Trial) -> list[str]:
         reference = self.methods[name]
         used = {*reference.keys, *["epsilon"] * (name == "expected_sarsa")}
         used |= set() if self.solution.is_whole_loop else {"init"}
-        return [key for key in TRIALS if key in used and trial.keys[key] is not None]
+        used -= {"init"} if trial.coding else set()
+        return [key for key in self._varied if key in used and trial.keys[key] is not None]
 
     def scripted_trials(self, name: str) -> list[Trial]:
         """A key that the function takes is varied, unless it was given."""
@@ -181,8 +220,8 @@ class Setup:
         fixed |= self.own_values
         actions = self.solution.actions
         trials = []
-        for number, values in enumerate(zip(*TRIALS.values(), strict=True)):
-            keys = dict(zip(TRIALS, values, strict=True)) | fixed
+        for number, values in enumerate(zip(*self._varied.values(), strict=True)):
+            keys = dict(zip(self._varied, values, strict=True)) | fixed
             # With traces there is more than one fair way to count updates.
             if number == 3 and self.solution.follows_schedules and "E" not in reference.parameters:
                 keys["alpha"] = "1/N"
@@ -194,7 +233,21 @@ class Setup:
             if self.solution.is_whole_loop and "behavior" not in self.names:  # it acts at random
                 policies["behavior"] = np.full((len(STATES), len(actions)), 1 / len(actions))
             trials.append(Trial(script(number, actions), _MEASURING | keys | self._given, policies))
+        if self.is_tried_on_features(name):  # a table hides most mistakes in a gradient
+            trials += [self._on_features(name, *each) for each in enumerate(trials)]
         return trials
+
+    def _on_features(self, name: str, number: int, trial: Trial) -> Trial:
+        reference = self.methods[name]
+        # Half of them have features that are 0 or 1, as it may replace its traces unasked.
+        may_replace = trial.keys["trace"] != "accumulating" or number % 2 == 1
+        coding, ramp = scripted_features(
+            number, trial.log, "trace" in reference.keys and may_replace
+        )
+        start = trial.keys["init"] + ramp
+        if reference.kind == CONTROL:
+            start = start[:, None] + np.zeros(len(trial.log.actions))
+        return replace(trial, coding=coding, start=start)
 
     def long_trial(self, name: str, template: Trial) -> Trial:
         log = long_script(_LESS_LONG if name in _SLOW_AT_LENGTH else _LONG, self.solution.actions)
@@ -206,17 +259,15 @@ class Setup:
         return replace(template, log=large_script(self.solution.actions), is_watched=False)
 
     def own_trials(self, name: str, template: Trial) -> list[Trial]:
-        """The user's episodes, if any, with the values that a sweep would use on them."""
+        """The user's episodes or features, if any, with the values that a sweep would use."""
         if not self._env:
-            return []
+            return [self._on_own_features(name, template)] if self._features else []
         reference, defaults = self.methods[name], self.solution.defaults
         values = {key: defaults[own] for key, own in self.names.items() if own in defaults}
         values |= ({"alpha": "1/N"} if "alpha" not in self.names else {}) | self.own_values
         usable = (*reference.keys, "init", *["epsilon"] * (reference.kind == "control"))
         values = {key: value for key, value in (values | self._given).items() if key in usable}
-        grid: Mapping[str, Any] = {"algo": name} | self._env | values
-        request = replace(self._request, values={key: [value] for key, value in grid.items()})
-        (setting,) = make_plan(request).settings
+        setting = self._setting({"algo": name} | self._env | values)
         log, source = setting.problem, setting.env["name"]
         if not isinstance(log, Log):
             raise InputError(f"env={source} holds no episodes. verify takes a CSV of them.")
@@ -227,7 +278,7 @@ class Setup:
             )
         runner = setting.runner()
         assert isinstance(runner, TabularRunner)
-        keys = {**template.keys, **{k: v for k, v in setting.keys.items() if k in TRIALS}}
+        keys = {**template.keys, **{k: v for k, v in setting.keys.items() if k in self._varied}}
         keys["alpha"] = template.keys["alpha"] if keys["alpha"] is None else keys["alpha"]
         keys["epsilon"] = 0.1 if isinstance(keys["epsilon"], str) else keys["epsilon"]
         if (
@@ -236,7 +287,37 @@ class Setup:
             and not self.solution.follows_schedules
         ):
             keys["alpha"] = template.keys["alpha"]
-        return [Trial(log, keys, runner.policies, source)]
+        return [_with_features(Trial(log, keys, runner.policies, source), runner)]
+
+    def _on_own_features(self, name: str, template: Trial) -> Trial:
+        """A sweep makes them, for a problem that has the script's states."""
+        P = np.zeros((len(template.log.actions), len(STATES), len(STATES)))
+        P[..., LAST] = 1
+        problem = Mdp.from_arrays(P, np.zeros(len(STATES)), states=STATES, name="the test")
+        held = {key: value for key, value in self._given.items() if key in ("init", "trace")}
+        try:
+            runner = self._setting({"algo": name, "env": problem} | held).runner()
+        except InputError as error:
+            raise InputError(
+                f"{error} Without env=FILE.csv, verify's states are {', '.join(STATES[:LAST])}."
+            ) from None
+        return _with_features(template, runner)
+
+    def _setting(self, values: Mapping[str, Any]) -> Setting:
+        grid = {key: [value] for key, value in {**values, **self._features}.items()}
+        (setting,) = make_plan(replace(self._request, values=grid)).settings
+        return setting
+
+
+def _with_features(trial: Trial, runner: Runner) -> Trial:
+    if not isinstance(runner, LinearRunner):
+        return trial
+    if runner.first_weights.size > MAX_ENTRIES:
+        raise InputError(
+            f"These features make {runner.first_weights.size:,} weights, "
+            f"and verify takes {MAX_ENTRIES:,}."
+        )
+    return replace(trial, coding=runner.coding, start=runner.first_weights)
 
 
 def _load(source: Any) -> Solution:
@@ -251,18 +332,20 @@ def _estimates(algorithm: Algorithm) -> set[str]:
 
 
 @cache
-def built_ins(*configs: Any) -> tuple[dict[str, Algorithm], Config]:
-    """The tabular methods by name, and the defaults of their keys."""
+def built_ins(*configs: Any) -> tuple[dict[str, Algorithm], list[str], list[str], Config]:
+    """The methods by name, those that take features, those left out, and the keys' defaults."""
     composer = Composer(*configs)
     nodes = {name: composer.compose(("algo", name))["algo"] for name in composer.choices("algo")}
     tabular = {name: node for name, node in nodes.items() if node["kind"] in FAMILY.kinds}
-    tabular = {name: node for name, node in tabular.items() if node.get("verifiable", True)}
+    left_out = [name for name, node in tabular.items() if not node.get("verifiable", True)]
+    tabular = {name: node for name, node in tabular.items() if name not in left_out}
     methods = {name: builtin(node["kind"], node["function"]) for name, node in tabular.items()}
-    return methods, composer.compose()
+    linear = [name for name, node in tabular.items() if "features" in node.get("takes", ())]
+    return methods, linear, left_out, composer.compose()
 
 
 def checked_against(request: Request) -> str | None:
-    methods, _ = built_ins(request.config_dirs, request.config_name)
+    methods, *_ = built_ins(request.config_dirs, request.config_name)
     name = request.values.get("against", [None])[0]
     if name is None or (isinstance(name, str) and name in methods):
         return name

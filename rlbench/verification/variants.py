@@ -11,7 +11,9 @@ from rlbench.algorithms.schedules import Decay
 from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.verification import rules
 from rlbench.verification.experience import Episode
+from rlbench.verification.linear_rules import backward_view
 from rlbench.verification.rules import UnclearedTraces, one_step
+from rlbench.verification.weights import Slip
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Variant:
     write: Callable[[float, float, float], float] | None = None  # from old value, target and alpha
     rule: Callable[..., None] | None = None
     flaws: str = ""
+    slip: Slip | None = None  # with features: what it takes for the gradient
+    needs_features: bool = False  # no table can show it, or no table can rule it out
     method: Algorithm | None = None
     fixed: Mapping[str, Any] = field(default_factory=dict)  # keys that have a value of its own
     falling: str = ""  # a key that follows a schedule of the function's own
@@ -42,13 +46,14 @@ class Variant:
     def goes_with(self, other: Variant) -> bool:
         bodies = {variant.rule or variant.method for variant in (self, other)} - {None}
         rewrite = all(variant.write or variant.falling for variant in (self, other))
+        rewrite |= bool(self.slip and other.slip)
         overlap = self.name == other.name or self.fixed.keys() & other.fixed.keys()
         return len(bodies) < 2 and not (rewrite or overlap)
 
 
 _TD = "td0 off_policy_td nstep_td sarsa nstep_sarsa"
 _ONE_STEP = "sarsa q_learning expected_sarsa off_policy_sarsa"
-_ONE_ENTRY = f"{_TD} {_ONE_STEP} visit lambda_return lambda_return_sarsa"
+ONE_ENTRY = f"{_TD} {_ONE_STEP} visit lambda_return lambda_return_sarsa"
 _FORWARD, _BACKWARD = "lambda_return lambda_return_sarsa", "td_lambda sarsa_lambda"
 _TINY = 1e-30  # a gamma that removes the bootstrap, while gamma * lam still decays the traces
 
@@ -128,10 +133,10 @@ VARIANTS = [
             is_fair=True),
     Variant("offline traces", "It saves its updates for the episode's end: offline TD(lambda), as "
             "in Sutton and Barto's first edition. The reference updates at each step.",
-            "td_lambda", rule=rules.backward_view, flaws="frozen", is_fair=True),
-    Variant(*_CLEARED, "sarsa_lambda", rule=rules.backward_view, flaws="clears_others",
+            "td_lambda", rule=backward_view, flaws="frozen", is_fair=True),
+    Variant(*_CLEARED, "sarsa_lambda", rule=backward_view, flaws="clears_others",
             is_fair=True),
-    Variant(*_CLEARED, "sarsa_lambda", lambda k: {"trace": 1}, rule=rules.backward_view,
+    Variant(*_CLEARED, "sarsa_lambda", lambda k: {"trace": 1}, rule=backward_view,
             flaws="clears_others", if_open=("trace", _CLEARED[1])),
     Variant("truncation as termination", "A time limit does not end the return. Unless "
             "`terminated` is true, bootstrap from the last state's estimate. Otherwise values "
@@ -194,15 +199,15 @@ VARIANTS = [
             "visit", rule=rules.monte_carlo, flaws="late_reward"),
 
     Variant("error's sign flipped", "The error is target - estimate.",
-            _ONE_ENTRY, write=lambda old, target, alpha: old - alpha * (target - old)),
+            ONE_ENTRY, write=lambda old, target, alpha: old - alpha * (target - old)),
     Variant("estimate not subtracted", "Step by alpha (target - estimate), not alpha target.",
-            _ONE_ENTRY, write=lambda old, target, alpha: old + alpha * target),
+            ONE_ENTRY, write=lambda old, target, alpha: old + alpha * target),
     Variant("= in place of +=", "Add the step to the old estimate.",
-            _ONE_ENTRY, write=lambda old, target, alpha: alpha * (target - old)),
+            ONE_ENTRY, write=lambda old, target, alpha: alpha * (target - old)),
     Variant("misplaced parenthesis", "Alpha multiplies the whole of (target - estimate).",
-            _ONE_ENTRY, write=lambda old, target, alpha: alpha * target),
+            ONE_ENTRY, write=lambda old, target, alpha: alpha * target),
     Variant("a table of whole numbers", "Its values lose their fractions. Make it of floats.",
-            _ONE_ENTRY, write=lambda old, target, alpha: np.trunc(old + alpha * (target - old))),
+            ONE_ENTRY, write=lambda old, target, alpha: np.trunc(old + alpha * (target - old))),
     Variant("missing alpha", "It jumps to the target. Move a fraction alpha of the way.",
             "alpha", lambda k: {"alpha": 1.0}),
     Variant("alpha and 1 - alpha swapped", "The target has the weight alpha.",
@@ -240,27 +245,31 @@ VARIANTS = [
     Variant(*_LEAK, "E", lambda k: {"E": UnclearedTraces(*k["E"])}),
     Variant(*_LEAK, "E", lambda k: {} if k["previous"].terminated
             else {"E": UnclearedTraces(*k["E"])}),
+    Variant("other actions' traces kept", "With trace=clearing, a visit zeroes them.",
+            "sarsa_lambda", lambda k: {"trace": min(k["trace"], 1)}),
     Variant("replacing in place of accumulating traces", "A visit adds 1 to the trace. If you "
             "meant to set it to 1, add trace=replacing.", "trace", fixed={"trace": 1},
             if_open=("trace", "It uses replacing traces. The reference's accumulate by default; "
                      "add trace=accumulating to insist on that.")),
     Variant("dutch in place of accumulating traces", "A visit adds 1 to the trace.", "trace",
-            rule=rules.backward_view, flaws="dutch",
+            rule=backward_view, flaws="dutch",
             if_open=("trace", "It uses dutch traces: a visit sets E to (1 - alpha) E + 1.")),
     Variant("a mean in place of a constant step", "It steps by 1/N, and should by alpha.", "trace",
-            rule=rules.backward_view, flaws="own_counts",
+            rule=backward_view, flaws="own_counts",
             if_open=("alpha", "Each entry steps by 1/N with its own count so far, as in Silver's "
                      "Easy21 assignment. The reference keeps the step size of each visit.")),
     Variant("a mean in place of a constant step", "It steps by 1/N, and should by alpha.", "trace",
-            rule=rules.backward_view, flaws="current_count",
+            rule=backward_view, flaws="current_count",
             if_open=("alpha", "Every entry steps by the 1/N of the one just visited: one step "
                      "size at each time. The reference keeps the step size of each visit.")),
     Variant("only the current entry updated", "Every entry moves, in proportion to its trace.",
-            "trace", rule=rules.backward_view, flaws="one_entry"),
+            "trace", rule=backward_view, flaws="one_entry"),
     Variant("accumulating in place of replacing traces", "A visit sets the trace to 1.",
             "trace", lambda k: {"trace": 0}),
     Variant("traces decay without gamma", "They decay by gamma * lam.",
             "E", lambda k: {"lam": k["lam"] / k["gamma"]}),
+    Variant("only the current trace decays", "At each step, every trace decays by gamma * lam.",
+            "trace", rule=backward_view, flaws="local_decay"),
     Variant("traces never decay", "They decay by gamma * lam.",
             "E", lambda k: {"lam": 1 / k["gamma"]}),
     Variant("missing lambda", "It behaves as if lam were 1.", "lam", lambda k: {"lam": 1.0}),

@@ -19,7 +19,7 @@ class Difference(NamedTuple):
 
     episode: int
     step: int | None  # None when only the episode's outcome can be compared
-    table: str
+    table: str  # with features it is w, and `state` is the weight's index
     state: str
     action: str | None
     before: float
@@ -44,6 +44,7 @@ class Verification:
     updates: str = "not judged"  # or passed, warning or failed
     choice: str = ""  # the same for its choice of actions, if it has one
     seconds: float = 0.0
+    on_features: int = 0  # how many of the episodes
 
     @property
     def passed(self) -> bool:
@@ -78,7 +79,8 @@ class Verification:
         if self.updates == "not judged":
             return for_printing(f"FAILED: {self.algo} could not be checked.\n\n{self.error}")
         if self.passed:
-            head = f"PASSED: {self.algo} agrees with {self.against} in {self.episodes} episodes."
+            head = f"PASSED: {self.algo} agrees with {self.against} in {self.episodes} episodes"
+            head += f", {self.on_features} of them on features." if self.on_features else "."
         else:
             head = f"FAILED: {self.algo} does not agree with {self.against}."
         head += f"\n  updates        {self.updates}"
@@ -109,7 +111,8 @@ def _indented(text: str) -> str:
 def _shown(difference: Difference) -> str:
     episode, step, table, state, action, before, target, expected, got = difference
     when = f"the end of episode {episode}" if step is None else f"episode {episode}, step {step}"
-    entry = f"state {state}" + (f", action {action}" if action else "")
+    entry = f"w[{state}]" if table == "w" else f"{table} of state {state}"
+    entry += f", action {action}" if action else ""
     rows = {"before": before, "target": target, "expected": expected, "got": got}
     remarks = {name: "  (no update)" * (rows[name] == before) for name in ("expected", "got")}
     lines = [
@@ -117,4 +120,4 @@ def _shown(difference: Difference) -> str:
         for name, value in rows.items()
         if name != "target" or value == value
     ]
-    return "\n".join([f"First difference: {when}, {table} of {entry}", *lines])
+    return "\n".join([f"First difference: {when}, {entry}", *lines])

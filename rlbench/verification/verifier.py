@@ -13,10 +13,15 @@ from rlbench.families.tabular import CONTROL
 from rlbench.families.tabular.algorithm import is_estimate
 from rlbench.verification.candidates import own_value_note, variants_of
 from rlbench.verification.choices import judge_choices, judge_following
-from rlbench.verification.difference import described, first_difference
+from rlbench.verification.difference import described, first_difference, shown_weights
 from rlbench.verification.experience import Trial
 from rlbench.verification.explaining import MOST_MISTAKES, Explainer, Reading
-from rlbench.verification.inference import implied_target, inferred_rule, stray_updates
+from rlbench.verification.inference import (
+    implied_step,
+    implied_target,
+    inferred_rule,
+    stray_updates,
+)
 from rlbench.verification.recording import Played, Record
 from rlbench.verification.replaying import disagreement, fits
 from rlbench.verification.trials import Setup
@@ -67,7 +72,7 @@ class _Case:
 
     def __init__(self, setup: Setup, name: str) -> None:
         self.setup, self.name, self.reference = setup, name, setup.methods[name]
-        self.variants = variants_of(name, setup.methods, setup.numbers(), setup.freedom())
+        self.variants = variants_of(name, setup.methods, setup.numbers(), setup.freedom(name))
         self.trials = setup.scripted_trials(name)
         self.records: list[Record] = []  # of every trial so far
         self.scripted = [self._record(trial) for trial in self.trials]
@@ -89,6 +94,7 @@ class _Case:
         if not (result.difference or result.mistakes or any(each.error for each in self.records)):
             self._judge_extremes(result, reading)
         self._add_what_showed(result, own + self.records)
+        result.on_features = _episodes([each for each in self.records if each.trial.coding])
         result.updates = _grade(bool(result.difference or result.error), result, strict)
 
         is_given_policy = setup.solution.is_whole_loop and "policy" in setup.names
@@ -106,10 +112,16 @@ class _Case:
         explainer = Explainer(self.reference, self.variants, evidence)
         reading = explainer.explanation(0)
         if reading is None:
-            reading, evidence = self._diagnose(evidence)
+            tabular = [each for each in evidence if not each.trial.coding]
+            found = self._diagnose(evidence)
+            # Some mistakes can be imitated only on a table.
+            reading, evidence = (
+                found if found[0] or len(tabular) == len(evidence) else self._diagnose(tabular)
+            )
             reading = reading or explainer.nearest()
-            # A difference is shown on their own episodes if it can be.
-            self._show_difference(result, own + self.scripted, reading)
+            # A difference is shown on their own episodes if it can be, and else on weights.
+            scripted = sorted(self.scripted, key=lambda each: not each.trial.coding)
+            self._show_difference(result, own + scripted, reading)
         elif not any(each.error for each in evidence):
             special = ((*reading, each) for each in self.variants if each.is_special_case)
             fitting = (each for each in special if fits(self.reference, each, self.scripted[:2]))
@@ -207,6 +219,12 @@ class _Case:
                 trial = replace(each.trial, keys={**each.trial.keys, **own})
                 keys = self.setup.keys_shown(self.name, trial)
                 result.where = described(trial, keys, found.number, episode, result.difference.step)
+                if trial.coding:
+                    result.where += shown_weights(each, found.number)
+                    result.notes += [*implied_step(result.difference)] * (
+                        len(styles) == len(reading)
+                    )
+                    return
                 if len(styles) == len(reading) and "model" not in self.reference.parameters:
                     result.notes += stray_updates(each)
                 if len(styles) == len(reading) and "E" not in self.reference.parameters:
@@ -239,6 +257,8 @@ class _Case:
         is_helped = not self.setup.solution.is_whole_loop
         for each in own:
             source = each.trial.source
+            if not source:
+                continue
             if each.left_the_log:
                 yield (
                     f"It could not be checked on {source}, as it took other actions than the "

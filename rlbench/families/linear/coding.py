@@ -89,7 +89,7 @@ def coding_of(problem: Problem, node: Mapping[str, Any], keys: Keys) -> Coding:
         is_needed[problem.last_state[~problem.terminated]] = True
     needed = np.flatnonzero(is_needed)
     if node["kind"] not in ("groups", "tiles", "fourier", "polynomial"):
-        return _from_matrix(problem, needed, _matrix(problem, needed, node))
+        return from_matrix(problem, needed, _matrix(problem, needed, node))
 
     points = coordinates(problem, needed.tolist())
     low, high = points.min(axis=0), points.max(axis=0)
@@ -230,7 +230,7 @@ def _matrix(problem: Problem, needed: Ints, node: Mapping[str, Any]) -> Floats:
     return np.asarray(boxes, float)
 
 
-def _from_matrix(problem: Problem, needed: Ints, matrix: Floats) -> Coding:
+def from_matrix(problem: Problem, needed: Ints, matrix: Floats) -> Coding:
     """A short row starts with repeats of an active feature that count 0, which change nothing."""
     if not (k := int(np.count_nonzero(matrix, axis=1).max())):
         raise InputError("Every feature is 0 in every state, so nothing can be learnt.")
