@@ -145,7 +145,7 @@ def test_the_exact_lines_of_the_long_walk():
     expected = {"best reachable": 0.054377, "TD(0) fixed point": 0.116735}
     assert lines == pytest.approx(expected, abs=6e-7)
     assert made.mu[499] == pytest.approx(0.013692, abs=6e-7)
-    mdp, basis = made.problem, linear.span(made.dense_features(), made.mu)
+    mdp, basis = made.problem, linear.span(made.coding.matrix.toarray(), made.mu)
     fixed = linear.td_fixed_point(mdp, made.policies["policy"], 1.0, basis, made.mu)
     assert fixed[[0, 400, 999]] == pytest.approx([-0.6932, -0.0009, 0.7305], abs=6e-5)
     best = linear.projection(basis, made.mu, made.truth)
@@ -229,3 +229,11 @@ def test_bairds_expected_updates(method, weights, errors):
     last = find_experiment("baird").module["expected_path"](*method).iloc[-1]
     assert list(last[["weight_1", "weight_7", "weight_8"]]) == pytest.approx(weights, abs=6e-5)
     assert list(last[["weighted_rms", "root_pbe"]]) == pytest.approx(errors, rel=1e-4, abs=1e-11)
+
+
+@pytest.mark.parametrize("budget", [{"episodes": 11}, {"steps": 100}])
+def test_lstd_is_solved_wherever_it_is_measured(budget):
+    keys = {"algo": "lstd", "features": "polynomial", "features.order": 1} | budget
+    thinned = runner(record_every=4, **keys)
+    whole = plain(record_every=1, **keys).history[0][:, thinned.layout.points]
+    assert thinned.run_plain(np.arange(1)).history[0] == pytest.approx(whole, abs=1e-7)

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlbench.arrays import Floats
-from rlbench.engine import truth
 from rlbench.engine.block import Keys
 from rlbench.engine.table_policy import TablePolicy, sampled_return
 from rlbench.envs.model import Mdp, Problem, Stepped
 from rlbench.families.linear.coding import Coding
-from rlbench.families.linear.prediction import BEST
 from rlbench.families.linear.reading import reading
 from rlbench.families.linear.runner import LinearRunner, checked_point
 from rlbench.families.linear.workspace import LinearWorkspace
@@ -20,6 +18,7 @@ from rlbench.families.tabular.algorithm import Algorithm
 from rlbench.families.tabular.continuous import greedy_return
 from rlbench.families.tabular.control import ControlRunner
 from rlbench.families.tabular.runner import Played
+lazy from rlbench.families.linear.lines import control_lines  # SciPy is slow
 
 if TYPE_CHECKING:
     from rlbench.policy import Env
@@ -51,24 +50,9 @@ class LinearControlRunner(LinearRunner, ControlRunner):
         if self.coding.coder and keys["watch_action"] is not None:
             watched = self.stage.action_ids == problem.actions.index(keys["watch_action"])
             self.watched = watched.astype(float)
-        has_error = isinstance(problem, Mdp) and "q_rms" in self.layout.scores
-        if has_error and (X := self.dense_features()) is not None:
-            line = ("q_rms", BEST, self._least_error(X))
-            self.layout = replace(self.layout, truth=(*self.layout.truth, line))
-
-    def _least_error(self, X: Floats) -> float:
-        from rlbench.exact import linear  # SciPy is slow to import
-
-        mdp = self.problem
-        assert isinstance(mdp, Mdp)
-        q, nearest = np.zeros((2, *mdp.legal.shape))
-        q[mdp.legal] = self.measures.entries.exact
-        counts = mdp.legal & truth.reachable(mdp)[:, None] & np.isfinite(q)
-        for action in np.unique(mdp.action_ids[counts]):
-            s, a = np.nonzero(counts & (mdp.action_ids == action))
-            even = np.full(len(s), 1 / len(s))
-            nearest[s, a] = linear.projection(linear.span(X[s], even), even, q[s, a])
-        return linear.root_error(nearest, q, counts / counts.sum())
+        if isinstance(problem, Mdp) and "q_rms" in self.layout.scores:
+            lines = control_lines(self.coding, self.target, self.gamma)
+            self.layout = replace(self.layout, truth=self.layout.truth + lines)
 
     def evaluate(self, played: Played, Q: Floats, seed: int, spent: int) -> tuple[float, int]:
         space, coding, problem = played.space, self.coding, self.problem

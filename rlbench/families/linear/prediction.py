@@ -1,25 +1,22 @@
 """Runs a prediction method on features, and measures it against what they allow."""
 
 import math
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlbench.arrays import Floats, Ints
 from rlbench.compiling import inlined_methods
-from rlbench.engine import truth
 from rlbench.engine.budget import POINTS
 from rlbench.engine.meter import LATEST, Meter
 from rlbench.engine.quantities import scores_of
-from rlbench.envs.model import Mdp
 from rlbench.errors import InputError
 from rlbench.families.linear.runner import LinearRunner
-from rlbench.families.linear.workspace import tabulate
+from rlbench.families.linear.workspace import LinearWorkspace, tabulate
 from rlbench.families.tabular.prediction import PredictionRunner
 from rlbench.families.tabular.runner import Played
+lazy from rlbench.families.linear.lines import distribution, prediction_lines  # SciPy is slow
 
-BEST, FIXED_POINT = "best reachable", "TD(0) fixed point"
 MOST_WATCHED = 32
 # Past so many active features in all states, a measurement costs more than an episode.
 CHEAP, FEW_POINTS = 2000, 100
@@ -84,9 +81,12 @@ class LinearPredictionRunner(LinearRunner, PredictionRunner):
     def _metrics(self) -> tuple[list[str], list[Line]]:
         metrics, lines = super()._metrics()
         self.mu = np.zeros(len(self.truth))
-        if self.counted:
+        if self.counted and self.target:
             metrics.insert(0, "weighted_rms")
-            lines += self._exact_lines()
+            acting = self.keys.get("behavior") or self.target
+            terms = acting, self.gamma, self.keys["max_episode_steps"]
+            self.mu = distribution(self.problem, *terms)
+            lines += prediction_lines(self.coding, self.target, *terms)
         self.watched_weights = self.coding.size * bool(self.keys.get("watch_weights"))
         if self.watched_weights > MOST_WATCHED:
             raise InputError(
@@ -94,28 +94,10 @@ class LinearPredictionRunner(LinearRunner, PredictionRunner):
             )
         return metrics + [f"weight_{k + 1}" for k in range(self.watched_weights)], lines
 
-    def _exact_lines(self) -> list[Line]:
-        """Also sets `mu`."""
-        from rlbench.exact import linear  # SciPy is slow to import
-
-        mdp, v, acting = self.problem, self.truth, self.keys.get("behavior") or self.target
-        assert isinstance(mdp, Mdp) and self.target and acting
-        limit = self.keys["max_episode_steps"]
-        self.mu = mu = _distribution(mdp, acting, self.gamma, limit)
-        if (X := self.dense_features()) is None:
-            return []
-        even = ~np.isnan(v) / self.counted
-        basis, policy = linear.span(X, mu), truth.policy_table(mdp, self.target, self.gamma)
-        fixed = linear.td_fixed_point(mdp, policy, self.gamma, basis, mu)
-        return [
-            (metric, label, linear.root_error(values, v, weights))
-            for metric, weights in (("weighted_rms", mu), ("rms", even))
-            for spanned in [basis if weights is mu else linear.span(X, weights)]
-            for label, values in (
-                (BEST, linear.projection(spanned, weights, v)),
-                (FIXED_POINT, fixed),
-            )
-        ]
+    def _workspace(self, policies: dict[str, Floats | None]) -> LinearWorkspace:
+        """Tells LSTD that only every so many episodes need a solution."""
+        every = 1 if self.budget.by_steps else int(self.layout.points[:2].max())
+        return self.workspace_for({**self.keys, "measured_every": max(every, 1)}, policies)
 
     def _errors(self, played: Played) -> LinearErrors:
         watching = self.watched, self.watched_weights, self.coding.unit
@@ -125,10 +107,3 @@ class LinearPredictionRunner(LinearRunner, PredictionRunner):
         """Leaves the means of its own metrics to their recorded points."""
         own = self.layout.metrics[: len(self.layout.metrics) - len(self.reported)]
         return {k: v for k, v in super()._scores(meter).items() if k not in scores_of(*own)}
-
-
-@lru_cache(maxsize=16)
-def _distribution(mdp: Mdp, acting: truth.PolicyName, gamma: float, limit: int) -> Floats:
-    from rlbench.exact.linear import on_policy_distribution
-
-    return on_policy_distribution(mdp, truth.policy_table(mdp, acting, gamma), limit)

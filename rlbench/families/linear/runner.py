@@ -1,6 +1,5 @@
 """What the runners of linear prediction and control add to the tabular ones."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -27,10 +26,6 @@ from rlbench.families.tabular.continuous import Observed, simulated
 from rlbench.families.tabular.runner import Played, TabularRunner, Watcher
 from rlbench.families.tabular.updates import list_updates
 from rlbench.families.tabular.worlds import open_world
-
-MOST_DENSE = 4 * 10**9  # operations, for the exact lines
-
-log = logging.getLogger(__name__)
 
 
 class LinearRunner(TabularRunner):
@@ -67,14 +62,6 @@ class LinearRunner(TabularRunner):
     def releases_gil(self) -> bool:
         return super().releases_gil and not isinstance(self.coding.coder, OwnFeatures)
 
-    def dense_features(self) -> Floats | None:
-        """[state, feature], unless that is too much to solve for exact lines."""
-        states, size = len(self.problem.states), self.coding.size
-        if states * size * max(min(states, size), 200) > MOST_DENSE:
-            log.info("There are too many states and features for their exact lines.")
-            return None
-        return self.coding.matrix.toarray()
-
     def updates(self, seed: int) -> list[Update]:
         return list_updates(partial(self.run_plain, np.array([seed])), self.problem, watch_linear)
 
@@ -92,8 +79,11 @@ class LinearRunner(TabularRunner):
         return replace(block, status=np.maximum(block.status, has_diverged))
 
     def _workspace(self, policies: dict[str, Floats | None]) -> LinearWorkspace:
+        return self.workspace_for(self.keys, policies)
+
+    def workspace_for(self, keys: Keys, policies: dict[str, Floats | None]) -> LinearWorkspace:
         return LinearWorkspace(
-            self.algorithm, self.stage, self.keys, policies, self.coding, self.first_weights
+            self.algorithm, self.stage, keys, policies, self.coding, self.first_weights
         )
 
     @contextmanager
