@@ -1,11 +1,13 @@
 """`check` sees every change to an update rule, from what it makes of fixed experience."""
 
+import compileall
 import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from py_compile import PycInvalidationMode
 
 import pytest
 from check_patches import BUGS, HARMLESS
@@ -50,6 +52,8 @@ print(json.dumps(found))
 def noticed(cases, folder):
     shutil.copytree(CHECKOUT / "rlbench", folder / "rlbench", ignore=lambda *_: ["__pycache__"])
     shutil.copytree(CHECKOUT / "conf", folder / "conf")
+    # Each bug imports the package anew. Only the patched file then needs byte-compiling.
+    compileall.compile_dir(folder, quiet=1, invalidation_mode=PycInvalidationMode.CHECKED_HASH)
     path = os.pathsep.join([str(folder), str(CHECKOUT / "benchmarks")])
     env = os.environ | {"PYTHONPATH": path, "NUMBA_DISABLE_JIT": "1"}
     command = [sys.executable, "-B", "-c", JUDGE, json.dumps(cases)]
