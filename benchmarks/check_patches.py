@@ -84,7 +84,7 @@ BUGS = {
     "sarsa_lambda_traces_not_cleared": Patch(
         CONTROL, "sarsa_lambda", "E.clear()", "pass", "time_limits", "sarsa_lambda"),
     "replacing_traces_accumulate": Patch(
-        PREDICTION, "td_lambda", "1.0 if trace == Trace.REPLACING else ", "", "time_limits",
+        PREDICTION, "td_lambda", " if trace == Trace.ACCUMULATING else x", "", "time_limits",
         "td_lambda"),
     "off_policy_td_no_ratio": Patch(
         OFF_POLICY, "off_policy_td", "rho * (r", "(r", "time_limits", "off_policy_td"),
@@ -95,7 +95,7 @@ BUGS = {
     "sarsa_lambda_decays_without_gamma": Patch(
         CONTROL, "sarsa_lambda", "(gamma * lam)", "(lam)", "time_limits", "sarsa_lambda"),
     "true_online_no_correction": Patch(
-        PREDICTION, "true_online_td", "step * drift if", "0.0 if", "td_lambda", "true_online_td"),
+        PREDICTION, "true_online_td", "step * drift", "0.0", "td_lambda", "true_online_td"),
     "epsilon_never_decays": Patch(
         "rlbench/families/tabular/exploration.py", "_linear", " + (final - start) * done / decay",
         "", "time_limits", "sarsa"),
