@@ -7,4 +7,6 @@ env:
   jump: 100
   left_reward: -1.0
   right_reward: 1.0
+# Features are shared by many states, and Monte Carlo updates one many times in an episode.
+alpha: 0.005
 episodes: 1000

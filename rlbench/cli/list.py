@@ -4,11 +4,18 @@ from rlbench.cli.arguments import Parser
 from rlbench.configure.compose import Composer, opening_comment
 from rlbench.errors import InputError, suggest
 
-GROUPS = {"algo": "Algorithms", "env": "Environments", "experiment": "Experiments"}
+GROUPS = {
+    "algo": "Algorithms",
+    "env": "Environments",
+    "features": "Features",
+    "experiment": "Experiments",
+}
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("list", "Lists what algo=, env= and experiment= can name.", words="GROUP")
+    parser = Parser(
+        "list", "Lists what algo=, env=, features= and experiment= can name.", words="GROUP"
+    )
     parsed = parser.read(arguments)
     composer = Composer(tuple(parsed.config_dir), parsed.config_name)
     for group in parsed.overrides or GROUPS:
