@@ -1,6 +1,5 @@
 """Features that a user's function computes."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from rlbench.engine.user.running import running
 from rlbench.engine.user.snapshot import Snapshot, take_snapshot
 from rlbench.envs.model import Problem, Stepped
 from rlbench.errors import InputError
+from rlbench.signatures import parameters_of
 
 MOST_NUMBERS = 100_000_000  # of all states together
 
@@ -71,5 +71,5 @@ def checked_vector(returned: Any, size: int, observation: Any) -> Floats:
 def load_features(source: str | Callable[..., Any], name: str) -> OwnFeatures:
     with loaded(source, name, key="features") as own:
         function = getattr(own.function, "py_func", own.function)
-        takes_name = "name" in list(inspect.signature(function).parameters)[1:]
+        takes_name = "name" in list(parameters_of(function))[1:]
         return OwnFeatures(name, take_snapshot(function, own.files), takes_name)
