@@ -1,7 +1,8 @@
 """Runs a control method on features."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from rlbench.arrays import Floats
 from rlbench.engine.block import Keys
 from rlbench.engine.table_policy import TablePolicy, sampled_return
 from rlbench.envs.model import Mdp, Problem, Stepped
+from rlbench.envs.tables import every_action
 from rlbench.families.linear.coding import Coding
+from rlbench.families.linear.own_features import OwnFeatures
 from rlbench.families.linear.reading import reading
 from rlbench.families.linear.runner import LinearRunner, checked_point
 from rlbench.families.linear.workspace import LinearWorkspace
@@ -28,15 +31,30 @@ class LinearPolicy(TablePolicy):
     """On continuous observations. `weights` is by feature and action."""
 
     def __init__(self, coding: Coding, w: Floats, seed: int) -> None:
-        super().__init__(coding.problem, np.zeros((1, w.shape[1])), seed)
+        one_state = every_action([True], w.shape[1])  # whichever is observed
+        super().__init__(
+            replace(coding.problem, action_ids=one_state), np.zeros(one_state.shape), seed
+        )
         self.weights, self._coding = w * coding.unit, coding
         self._row = coding.blank(1)
 
+    @cached_property
+    def _vector_of(self) -> Callable[..., Floats]:
+        assert isinstance(self._coding.coder, OwnFeatures)
+        return self._coding.coder.new_copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_vector_of"}
+
     def _state(self, observation: Any) -> int:
         coding, (index, amount) = self._coding, self._row
-        box = getattr(coding.problem, "box")  # noqa: B009
-        with reading(coding.coder, self._row, 0, box.dtype) as rows:
-            rows.state_at(checked_point(observation, len(box.low)))
+        box, coder = getattr(coding.problem, "box"), coding.coder  # noqa: B009
+        point = checked_point(observation, len(box.low))
+        if isinstance(coder, OwnFeatures):
+            amount = self._vector_of(point.astype(box.dtype).reshape(coder.shape), coder.size)
+        else:
+            with reading(coder, self._row, 0, box.dtype) as rows:
+                rows.state_at(point)
         self.table[0] = np.ravel(amount) / coding.unit @ self.weights[index[0]]
         self._best.clear()
         return 0

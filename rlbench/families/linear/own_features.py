@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from rlbench.arrays import Floats, Ints
-from rlbench.engine.locations import AlgorithmError
+from rlbench.engine.generators import borrowing_generators
+from rlbench.engine.locations import AlgorithmError, located
 from rlbench.engine.seeding import seeding
 from rlbench.engine.user.loading import loaded
 from rlbench.engine.user.running import running
@@ -18,6 +19,7 @@ from rlbench.errors import InputError
 from rlbench.signatures import parameters_of
 
 MOST_NUMBERS = 100_000_000  # of all states together
+_PROBES = 30  # observations on which it is tried
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,18 @@ class OwnFeatures:
 
     def fitted(self, problem: Stepped) -> OwnFeatures:
         with seeding(problem) as seeder, closing(seeder.make(0)) as env:
-            observation = seeder.start(env, 0)[0]
-        return replace(self, size=self.at([observation]).shape[1], shape=np.shape(observation))
+            seen, is_over = [np.array(seeder.start(env, 0)[0])], False
+            while len(seen) < _PROBES and not is_over and not problem.is_masked:
+                observation, _, *ends, _ = env.step(0)
+                seen, is_over = [*seen, np.array(observation)], any(ends)
+        vectors = self.at(seen)
+        # Training, each evaluation and values.csv have copies of their own, which must agree.
+        if not np.array_equal(vectors, self.at(seen[::-1])[::-1]):
+            raise InputError(
+                f"features={self.name} must depend on the observation alone, and not on chance or "
+                "on earlier calls. With Sutton's tiles(), give it a size in place of an IHT."
+            )
+        return replace(self, size=vectors.shape[1], shape=seen[0].shape)
 
     def of_states(self, problem: Problem, states: Ints) -> Floats:
         """It gets what Gymnasium would observe: the state's number, or a tuple of numbers."""
@@ -45,21 +57,36 @@ class OwnFeatures:
     def at(self, observations: Iterable[Any], names: list[str] | None = None) -> Floats:
         rows: list[Floats] = []
         try:
-            with running(self.snapshot, self.name):
-                function = self.snapshot.copy()[0]
+            with borrowing_generators():
+                vector_of = self.new_copy()
                 for i, observation in enumerate(observations):
                     more = {"name": names[i]} if names and self.takes_name else {}
-                    size = len(rows[0]) if rows else self.size
-                    rows.append(checked_vector(function(observation, **more), size, observation))
+                    rows.append(vector_of(observation, len(rows[0]) if rows else self.size, **more))
                     if len(rows[0]) * len(names or ()) > MOST_NUMBERS:
-                        raise ValueError(f"all states may have {MOST_NUMBERS:,} features together")
+                        raise AlgorithmError(f"all states may have {MOST_NUMBERS:,} together")
         except AlgorithmError as error:
-            raise InputError(f"features={self.name}: {error}") from None
+            reason = str(error).removeprefix(f"{self.name}: ")
+            raise InputError(f"features={self.name}: {reason}") from None
         return np.array(rows)
 
+    def new_copy(self) -> Callable[..., Floats]:
+        """A function of an observation and the size, whose errors point at the user's line."""
+        with running(self.snapshot, self.name):
+            function = self.snapshot.copy()[0]
 
-def checked_vector(returned: Any, size: int, observation: Any) -> Floats:
+        def vector_of(observation: Any, size: int, **more: str) -> Floats:
+            try:
+                return _checked_vector(function(observation, **more), size, observation)
+            except (Exception, SystemExit) as error:
+                raise AlgorithmError(located(error, self.snapshot.sources, self.name)) from error
+
+        return vector_of
+
+
+def _checked_vector(returned: Any, size: int, observation: Any) -> Floats:
     """`size` is 0 until it is known."""
+    if returned is None:
+        raise ValueError("it returns nothing")
     x = np.asarray(returned, float).ravel()
     if not len(x) or not np.isfinite(x).all():
         raise ValueError(f"features must be finite numbers, and for {observation} they are not")

@@ -9,8 +9,7 @@ import numpy as np
 from rlbench.algorithms.approximation import Active
 from rlbench.arrays import Floats, Ints, padded
 from rlbench.compiling import inlined_methods
-from rlbench.engine.user.running import running
-from rlbench.families.linear.own_features import OwnFeatures, checked_vector
+from rlbench.families.linear.own_features import OwnFeatures
 from rlbench.families.tabular.callbacks import Callback, callback
 
 
@@ -55,11 +54,10 @@ def reading(coder: Any, active: Active, first: int, dtype: Any) -> Iterator[Rows
         yield Rows(coder.own(), active, first, padded(1, np.int64))
         return
     question, answer = np.zeros(coder.shape, dtype), np.zeros(coder.size)
-    with running(coder.snapshot, coder.name):
-        function = coder.snapshot.copy()[0]
+    vector_of = coder.new_copy()
 
-        def compute(*_: int) -> None:
-            answer[:] = checked_vector(function(question.copy()), coder.size, question)
+    def compute(*_: int) -> None:
+        answer[:] = vector_of(question.copy(), coder.size)
 
-        with callback(compute) as ask:
-            yield Rows(Asking(ask, question.ravel(), answer), active, first, padded(1, np.int64))
+    with callback(compute) as ask:
+        yield Rows(Asking(ask, question.ravel(), answer), active, first, padded(1, np.int64))

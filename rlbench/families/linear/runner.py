@@ -94,18 +94,23 @@ class LinearRunner(TabularRunner):
                 yield world
             return
         assert isinstance(problem, Stepped) and isinstance(space, LinearWorkspace) and problem.box
-        with reading(coder, space.active, len(problem.states), problem.box.dtype) as rows:
-            if problem.dynamics:
+        reader = reading(coder, space.active, len(problem.states), problem.box.dtype)
+        if problem.dynamics:
+            with reader as rows:
                 yield simulated(problem, rows)
-                return
-            point = padded(len(problem.box.low))
+            return
+        point = padded(len(problem.box.low))
 
-            def leave(observation: Any) -> int:
-                point[:] = checked_point(observation, len(point))
-                return int(rows.row[0])
+        def leave(observation: Any) -> int:
+            point[:] = checked_point(observation, len(point))
+            return int(rows.row[0])
 
-            with open_world(replace(problem, encode=leave), masks, played.envs) as source:
-                yield Observed(source, point, rows)
+        # In this order, or the world would take a fault in a user's features for an interrupt.
+        with (
+            open_world(replace(problem, encode=leave), masks, played.envs) as source,
+            reader as rows,
+        ):
+            yield Observed(source, point, rows)
 
 
 def checked_point(observation: Any, axes: int) -> Floats:

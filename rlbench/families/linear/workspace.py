@@ -14,7 +14,7 @@ from rlbench.compiling import INLINED, inlined_methods, making_arrays
 from rlbench.engine.block import Keys
 from rlbench.engine.coders import Basis, Tiles
 from rlbench.envs.model import Problem, Stepped
-from rlbench.envs.options import by_axis
+from rlbench.envs.options import UNBOUNDED, by_axis
 from rlbench.errors import InputError
 from rlbench.families.linear.coding import Coding
 from rlbench.families.tabular import PREDICTION
@@ -130,6 +130,8 @@ def first_weights(coding: Coding, keys: Keys, is_control: bool) -> Floats:
     shape = (coding.size, width) if is_control else (coding.size,)
     if keys.get("features.weights") is not None:
         given = by_axis("features.weights", keys["features.weights"], np.zeros(coding.size))
+        if not (np.abs(given) < UNBOUNDED).all():
+            raise InputError(f"features.weights must be finite, not {keys['features.weights']}.")
         return np.broadcast_to(given / coding.unit, shape[::-1]).T
     init = np.asarray(problem.initial_values if keys["init"] is None else keys["init"], float)
     if not init.any():

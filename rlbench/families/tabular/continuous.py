@@ -118,7 +118,8 @@ def _greedy_episodes(
     env, Q = borrowed((env, Q))
     total, cut = 0.0, 0
     for episode in range(episodes):
-        env.prepare(seed, -1 - spent * episodes - episode, limit)  # training counts upward
+        number: Any = np.int64(-1 - spent * episodes - episode)  # training counts upward
+        env.prepare(seed, number, limit)
         s = env.reset()
         while env.run.legal_actions:
             s = env.step(env.greedy(Q, s))[0]
