@@ -173,14 +173,14 @@ class _Planner:
             chosen: Any = choice.get(group, config.get(group))  # a problem may bring its own
             adapter = pkgutil.resolve_name(family.method) if chosen else None
             if not (adapter and adapter.can_adapt(method)):
-                self.used.update([group] * (chosen == UNADAPTED))
+                self.used.update([group] * (group in choice and chosen in (UNADAPTED, None)))
                 continue
             self.used.add(group)
             node: Any = chosen
             if chosen in self.composer.choices(group):
                 method, config = self._compose_plain(plain | {group: chosen})
                 node = config[group] | {"name": chosen}
-            elif not isinstance(chosen, dict):
+            elif group in choice or not isinstance(chosen, dict):
                 node = self._own_node(group, chosen)
             if "kind" in node:
                 mark = (id(method), str(node))

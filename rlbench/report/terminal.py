@@ -254,7 +254,8 @@ def _values(group: list[Summary], keys: list[str]) -> Iterator[str | Table]:
         return
     entries, has_no_score = first.entries, main_metric(group) is None
     is_wanted = len(group) == 1 or np.isnan(entries.exact).all()
-    if not (has_no_score or (is_wanted and len(first.mean) <= MOST_VALUES)):
+    is_shown = has_no_score or (is_wanted and len(first.mean) <= MOST_VALUES)
+    if not (is_shown and len(first.mean)):
         return
     # A large table with no score is shown by its largest values, as most may never have been seen.
     rows = np.sort(np.argsort(-np.abs(first.mean), kind="stable")[:MOST_VALUES])
