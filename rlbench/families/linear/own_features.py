@@ -1,7 +1,7 @@
 """Features that a user's function computes."""
 
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,10 +32,13 @@ class OwnFeatures:
 
     def fitted(self, problem: Stepped) -> OwnFeatures:
         with seeding(problem) as seeder, closing(seeder.make(0)) as env:
-            seen, is_over = [np.array(seeder.start(env, 0)[0])], False
-            while len(seen) < _PROBES and not is_over and not problem.is_masked:
-                observation, _, *ends, _ = env.step(0)
-                seen, is_over = [*seen, np.array(observation)], any(ends)
+            observation, info = seeder.start(env, 0)
+            seen, is_over = [np.array(observation)], False
+            with suppress(Exception):  # each run will say why the environment fails
+                while len(seen) < _PROBES and not is_over:
+                    first_legal = int(np.argmax(info.get("action_mask", 0)))
+                    observation, _, terminated, truncated, info = env.step(first_legal)
+                    seen, is_over = [*seen, np.array(observation)], terminated or truncated
         vectors = self.at(seen)
         # Training, each evaluation and values.csv have copies of their own, which must agree.
         if not np.array_equal(vectors, self.at(seen[::-1])[::-1]):
