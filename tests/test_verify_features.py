@@ -132,6 +132,12 @@ def test_another_convention_passes(solution, name, old, new, keys, note):
     assert result and note in " ".join(result.notes), result
 
 
+def test_an_unknown_mistake_on_features_leaves_the_guess_to_the_tables(solution):
+    result = rlbench.verify(solution("emphatic", "w @ x) * x", "w @ x) * abs(x)")["algo"])
+    assert (result.against, result.difference.table) == ("emphatic_td", "w")
+    assert "-1 times as far" in result.notes[0] and not result.mistakes
+
+
 def test_clearing_traces_must_clear(solution):
     keys = solution("sarsa_lambda", "gamma * lam * z + x", "np.where(x, x, gamma * lam * z)")
     assert names(rlbench.verify(**keys, trace="clearing")) == "other actions' traces kept"

@@ -58,6 +58,10 @@ def _guess(setup: Setup, cases: list[_Case]) -> _Case:
         readings = {case: explainer.explanation(count) for case, explainer in explainers.items()}
         if lengths := {case: len(each) for case, each in readings.items() if each is not None}:
             return min(lengths, key=lambda case: lengths[case])
+    for case in cases:  # it may go wrong on features alone
+        tabular = [each for each in case.scripted if not each.trial.coding]
+        if len(tabular) < len(case.scripted) and fits(case.reference, (), tabular):
+            return case
     for case in cases:
         if any(each.error for each in case.scripted):
             return case
@@ -221,9 +225,8 @@ class _Case:
                 result.where = described(trial, keys, found.number, episode, result.difference.step)
                 if trial.coding:
                     result.where += shown_weights(each, found.number)
-                    result.notes += [*implied_step(result.difference)] * (
-                        len(styles) == len(reading)
-                    )
+                    if len(styles) == len(reading) and "alpha" in self.reference.keys:
+                        result.notes += implied_step(result.difference)
                     return
                 if len(styles) == len(reading) and "model" not in self.reference.parameters:
                     result.notes += stray_updates(each)
