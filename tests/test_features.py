@@ -215,6 +215,27 @@ def test_a_users_function_can_work_on_the_weights():
     assert values[[0, 2]].tolist() == pytest.approx((1.553387, 2.096425), abs=6e-7)
 
 
+def traces_by_state(V, states, actions, rewards, terminated, E, alpha, gamma, lam):
+    E[:] = 0
+    for t, r in enumerate(rewards):
+        onward = 0.0 if terminated and t + 1 == len(rewards) else V[states[t + 1]]
+        E[states[t]] += 1
+        V += alpha * (r + gamma * onward - V[states[t]]) * E
+        E *= gamma * lam
+
+
+def test_a_whole_table_of_changes_can_be_added():
+    keys = {"env": EPISODES, "features": FEATURES, "gamma": 0.9, "alpha": 0.25, "lam": 0.6}
+    values = plain(algo=traces_by_state, **keys).values[0]
+    assert values[[0, 2]] == pytest.approx((1.553387, 2.096425), abs=6e-7)
+
+
+def test_only_the_active_features_are_listed():
+    made = runner(algo="td0", env=EPISODES, features=FEATURES)
+    V = made.play(np.arange(0), compiled=False).space.table
+    assert [list(features(V, s)) for s in range(3)] == [[(0, 1)], [(0, 0.5), (1, 0.5)], [(1, 1)]]
+
+
 def counting(Q, env, N, gamma):
     env.reset()
 

@@ -18,7 +18,7 @@ from rlbench.compiling import INLINED, Fields, inlined, inlined_methods
 
 
 class Active(NamedTuple):
-    """The features that are not 0 in each state. Both are by state and k."""
+    """The features that are not 0 in each state, by state and k. A short row starts with zeros."""
 
     feature: NDArray[np.uint32]
     amount: Any  # or, if all are alike, one row as a tuple, whose length the compiler then knows
@@ -110,9 +110,17 @@ def _by_type(if_tuple: Callable[..., Any], if_array: Callable[..., Any]) -> Call
     return either
 
 
+def _leading_zeros(amount: Floats, s: int) -> int:
+    k = 0
+    while k < amount.shape[1] and amount[s, k] == 0:
+        k += 1
+    return k
+
+
 row_length = _by_type(lambda amount: len(amount), lambda amount: amount.shape[1])
 _amount = _by_type(lambda amount, s, k: amount[0], lambda amount, s, k: amount[s, k])
-_amounts = _by_type(lambda amount, s: amount, lambda amount, s: amount[s])
+_amounts = _by_type(lambda amount, s, first: amount, lambda amount, s, first: amount[s, first:])
+_padding = _by_type(lambda amount, s: 0, _leading_zeros)
 
 
 def _of_table(V: Any, s: int, a: None = None) -> Any:
@@ -125,14 +133,14 @@ def _of_table_pair(V: Any, s: int, a: Any = None) -> Any:
 
 def _of_state(V: Any, s: int, a: None = None) -> Any:
     _check(V.checked, (s,))
-    return zip(V.active.feature[s], _amounts(V.active.amount, s))
+    first = _padding(V.active.amount, s)
+    return zip(V.active.feature[s, first:], _amounts(V.active.amount, s, first))
 
 
 def _of_pair(V: Any, s: int, a: Any = None) -> Any:
     _check(V.checked, (s, a))
-    return zip(
-        V.active.feature[s], V.columns[_column(V.ragged, s, a)], _amounts(V.active.amount, s)
-    )
+    first, columns = _padding(V.active.amount, s), V.columns[_column(V.ragged, s, a)]
+    return zip(V.active.feature[s, first:], columns, _amounts(V.active.amount, s, first))
 
 
 # Numba decides these tests by the argument's type, so that they cost nothing.

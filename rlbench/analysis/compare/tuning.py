@@ -46,6 +46,8 @@ def _times_drawn(count: int) -> Floats:
 def edges(winner: Keys, grid: Sequence[Keys], tuned: Sequence[str]) -> dict[str, str]:
     """The keys whose winning value is the "lowest" or "highest" tried, and could go further."""
     found = {}
+    # Features bring their own default alpha, which is no sweep of it.
+    grid = [keys for keys in grid if keys.get("features") == winner.get("features")]
     for key in tuned:
         value, tried = winner.get(key), {keys[key] for keys in grid if is_number(keys.get(key))}
         if is_number(value) and len(tried) > 1:

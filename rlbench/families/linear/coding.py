@@ -43,7 +43,7 @@ class Coding(Shared):
         if self.coder and not isinstance(self.coder, Tiles):
             return False
         amount = self.amount[self.problem.action_counts > 0]
-        return bool(np.isin(amount, (0, self.unit)).all() and amount.any(axis=1).all())
+        return bool(np.isin(amount, (0, self.unit)).all())
 
     @property
     def amount(self) -> Floats:
@@ -231,12 +231,11 @@ def _matrix(problem: Problem, needed: Ints, node: Mapping[str, Any]) -> Floats:
 
 
 def from_matrix(problem: Problem, needed: Ints, matrix: Floats) -> Coding:
-    """A short row starts with repeats of an active feature that count 0, which change nothing."""
     if not (k := int(np.count_nonzero(matrix, axis=1).max())):
         raise InputError("Every feature is 0 in every state, so nothing can be learnt.")
     columns = np.argsort(matrix != 0, axis=1, kind="stable")[:, -k:]
     values = np.take_along_axis(matrix, columns, axis=1)
     index = np.zeros((len(problem.states), k), np.uint32)
     amount = np.zeros(index.shape)
-    index[needed], amount[needed] = np.where(values != 0, columns, columns[:, -1:]), values
+    index[needed], amount[needed] = columns, values
     return Coding(problem, matrix.shape[1], Active(index, amount))

@@ -50,6 +50,15 @@ class PlainLinear:
         if self._listener:
             self._listener(entry, before, self._inner[entry], sys._getframe(1).f_locals)
 
+    def __iadd__(self, changes: Any) -> PlainLinear:  # type: ignore[misc]
+        """V += a table of changes, as for traces that are kept by state."""
+        if np.shape(changes) != self._inner.shape:
+            self._refuse()
+        for entry in np.argwhere(changes).tolist():
+            place = tuple(entry) if self.ndim == 2 else entry[0]
+            self[place] += changes[place]
+        return self
+
     def _refuse(self, *_: Any, **__: Any) -> Any:
         raise TypeError(_ONE_ENTRY)
 
