@@ -1,7 +1,7 @@
 """Time limits
 
 A time limit is not the end of the world: the last state's estimate stands for the rest of the
-return. Every tabular method runs here on the discounted random walk, with and without a limit of
+return. Tabular methods run here on the discounted random walk, with and without a limit of
 four steps, which cuts three episodes in four short.
 """
 

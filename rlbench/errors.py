@@ -1,6 +1,7 @@
 """The error that bad input raises, and help with wording it."""
 
 import difflib
+import textwrap
 from collections.abc import Iterable
 
 
@@ -29,7 +30,8 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     if nearest:
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     names = list(by_lower_case.values())
-    return otherwise or f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else '.'}"
+    shown = textwrap.shorten(", ".join(names[:100]) + ".", 300, placeholder=" ...")
+    return otherwise or f"Choose from: {shown}"
 
 
 class RunError(RuntimeError):

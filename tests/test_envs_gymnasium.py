@@ -280,7 +280,8 @@ def test_every_built_in_mdp_is_registered():
     names = "Blackjack CliffWalking MaximizationBias OneStateLoop Ring RandomWalk RandomWalk19"
     assert set(OURS) >= {f"rlbench/{name}-v0" for name in [*names.split(), "WindyGridworld"]}
     tables = [name for name, config in CONFIGS.items() if "source" not in config]
-    assert len(OURS) == sum(isinstance(load(name), Mdp) for name in tables)
+    assert "rlbench/MountainCar-v0" in OURS  # which is no table
+    assert len(OURS) - 1 == sum(isinstance(load(name), Mdp) for name in tables)
 
 
 @pytest.mark.filterwarnings("error")

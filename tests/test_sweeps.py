@@ -151,7 +151,7 @@ def test_an_unused_key_duplicates_nothing(configs):
         ("-m alpha=range(0.1,0.5,0.1)", "alpha", [0.1, 0.2, 0.3, 0.4]),
         ("-m alpha=choice(0.1,1/N,1/n**.7)", "alpha", [0.1, "1/N", "1/N**0.7"]),
         ("-m algo=glob(batch_*)", "algo", ["batch_mc", "batch_td"]),
-        ("-m env=glob(random*)", "init", [0.5, 0]),
+        ("-m env=glob(random*)", "init", [0.5, 0, 0]),
         ("-m +rate=0.2,0.4 alpha=${rate}", "alpha", [0.2, 0.4]),
         ("-m algo=sarsa epsilon=0.2,0.3 alpha=${epsilon}", "alpha", [0.2, 0.3]),
         ("+alpha=0.3", "alpha", [0.3]),
