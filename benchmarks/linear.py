@@ -35,7 +35,7 @@ def against_peers(scratch: Path, peers: str | None, c_source: Path) -> None:
     steps, c_rates = car_runs(), []
     seconds, _ = fastest(car_runs, lambda: c_rates.append(steps_per_second(loop)))
     show("SARSA on tiles, 200 seeds, one core", f"{steps / seconds / 1e6:.1f}M steps/s")
-    show(f"  against {c_source.name}", f"{steps / seconds / max(c_rates):.2f}x", "0.7x")
+    show(f"  against {c_source.name}", f"{steps / seconds / max(c_rates):.2f}x")
     if peers:
         rate = steps_per_second(peers, HERE / "mushroom_tiles_peer.py")
         show("  against MushroomRL", f"{steps / seconds / rate:,.0f}x")
@@ -45,7 +45,9 @@ def ten_times() -> None:
     """A step's time, and its growth with ten times the weights, and ten times the active ones."""
     for algos, job, finer in ((CONTROL, CAR, 27), (PREDICTION, WALK, 89)):
         for algo in algos.split():
-            usual = f"algo={algo} {job}".replace(" alpha=0.01" * (algo == "lstd"), "")
+            usual = f"algo={algo} {job}"
+            if algo == "lstd":  # it takes no step size, and its time is cubic
+                usual = usual.replace("seeds=20 alpha=0.01", "seeds=1")
             sizes = (usual, f"{usual} features.tiles={finer}", f"{usual} features.tilings=80")
             first, *others = step_seconds(*sizes)
             show(algo, f"{first * 1e9:.0f} ns; " + ", ".join(f"{t / first:.1f}x" for t in others))

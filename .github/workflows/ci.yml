@@ -23,3 +23,5 @@ jobs:
         with:
           python-version-file: .python-version
       - run: .ci/run
+      # Too slow for the 20 minutes that .ci/run may take.
+      - run: .venv/bin/python -m rlbench check seeds=4 dqn_ablation

@@ -72,10 +72,10 @@ class LinearControlRunner(LinearRunner, ControlRunner):
             lines = control_lines(self.coding, self.target, self.gamma)
             self.layout = replace(self.layout, truth=self.layout.truth + lines)
 
-    def evaluate(self, played: Played, Q: Floats, seed: int, spent: int) -> tuple[float, int]:
+    def evaluate(self, played: Played, seed: int, spent: int) -> tuple[float, int]:
         space, coding, problem = played.space, self.coding, self.problem
         if not coding.coder:
-            return super().evaluate(played, Q, seed, spent)
+            return super().evaluate(played, seed, spent)
         assert isinstance(space, LinearWorkspace) and isinstance(problem, Stepped) and problem.box
         if self.steps_in_python:
             policy = LinearPolicy(coding, space.w, seed)

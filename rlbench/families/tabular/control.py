@@ -78,9 +78,10 @@ class ControlRunner(TabularRunner):
         Q = played.finals[0].reshape(self.problem.legal.shape)
         return TablePolicy(self.problem, Q, seed).playing_in(env, *played.envs)
 
-    def evaluate(self, played: Played, Q: Floats, seed: int, spent: int) -> tuple[float, int]:
+    def evaluate(self, played: Played, seed: int, spent: int) -> tuple[float, int]:
         """The greedy policy's mean return in a stepped problem, and how many episodes were cut."""
         assert isinstance(self.problem, Stepped)
+        Q = _table_in(played, self.problem)
         if self.steps_in_python:
             return sampled_return(self.measures, Q, played.envs[0], seed, spent)
         return greedy_return(self.measures, bins_of(self.problem), Q, seed, spent)
@@ -158,6 +159,11 @@ def _in_force(played: Played, runs: Sequence[int], steps: Floats) -> list[Mdp] |
     return [timeline.at(run, int(step)) for run, step in zip(runs, steps, strict=True)]
 
 
+def _table_in(played: Played, problem: Problem) -> Floats:
+    """Of the run in progress."""
+    return played.space.tables.scored()[: problem.legal.size].reshape(problem.legal.shape)
+
+
 class _Probe:
     """Copies the table at each mark, and judges many copies at once."""
 
@@ -171,14 +177,13 @@ class _Probe:
 
     def look(self, run: int, mark: int) -> None:
         measures, played = self._measures, self._played
-        legal = measures.problem.legal
-        Q = played.space.tables.scored()[: legal.size].reshape(legal.shape).copy()
         if isinstance(measures.problem, Stepped) and measures.marks[mark] in self._plays_at:
             seed, spent = int(played.seeds[run]), int(measures.marks[mark])
-            found = self._evaluate(played, Q, seed, spent)
+            found = self._evaluate(played, seed, spent)
             for name, value in zip(SAMPLED, found, strict=True):
                 played.readings[name][run, mark] = value
         if self._gauges:
+            Q = _table_in(played, measures.problem).copy()
             self._waiting.append((run, mark, Q))
             if len(self._waiting) * Q.size >= JUDGED_AT_ONCE:
                 self.judge()
